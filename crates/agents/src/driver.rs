@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dogwatch_core::{
     Answer, ConversationId, Fact, Latitude, LatitudeRange, Message, Mode, Occupancy, ProcessId, Progress,
+    SlashCommand,
 };
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::Record;
@@ -208,6 +209,11 @@ pub trait Follower: Send {
     /// What an external run's pane shows after its end, which its shell may have written over.
     fn see_last_screen(&mut self, _rows: &[Row]) {}
 
+    /// Refuses a command that the agent would take for a prompt. A relay does that itself.
+    fn check_command(&self, _command: SlashCommand<'_>) -> Result<(), String> {
+        Ok(())
+    }
+
     /// What to write to the agent, or why that can't be done now.
     fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String>;
 
@@ -249,6 +255,29 @@ pub struct Capabilities {
     pub takes_mcp: bool,
     /// It has no turns and gives no replies.
     pub is_plain: bool,
+    pub commands: CommandSupport,
+}
+
+/// Where dogwatch can run the agent's own commands, such as `/compact`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum CommandSupport {
+    #[default]
+    Nowhere,
+    /// In the runs that dogwatch holds.
+    HeldRuns,
+    AllRuns,
+}
+
+impl CommandSupport {
+    pub fn check(self, agent: &str, is_external: bool) -> Result<(), String> {
+        match self {
+            Self::Nowhere => Err(format!("the agent `{agent}` has no commands; send the text as a message")),
+            Self::HeldRuns if is_external => Err(format!(
+                "a {agent} that dogwatch didn't start gives no receipt for a command; type it in its own terminal"
+            )),
+            Self::HeldRuns | Self::AllRuns => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

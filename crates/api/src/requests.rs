@@ -31,6 +31,8 @@ pub struct NewSession {
     /// The agent's niceness. Without it, the agent has the daemon's.
     pub nice: Option<i32>,
     pub message: Option<String>,
+    /// `message` is a command of the agent's own, such as `/review`. Only a person may ask for this.
+    pub command: Option<bool>,
     /// Columns and rows.
     pub size: Option<(u16, u16)>,
     /// The variables in `env` that a refreshed environment leaves as they are.
@@ -125,6 +127,9 @@ pub struct NewMessage {
     /// The ids of up to 10 complete uploads. Only a person may give any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<String>,
+    /// `text` is a command of the agent's own, such as `/compact`, and has no attachments. Only a person may send one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub command: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

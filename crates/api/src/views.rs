@@ -177,6 +177,9 @@ pub struct Message {
     pub text: String,
     #[serde(default)]
     pub attachments: Vec<crate::AttachedFile>,
+    /// `text` is a command of the agent's own. If that started no turn, `reply` is its output.
+    #[serde(default)]
+    pub command: bool,
     pub reply: Option<String>,
     #[schemars(with = "DateTime")]
     pub queued_at: Timestamp,

@@ -15,9 +15,9 @@ import { upload } from "./uploads.js";
 const LONGEST_TEXT = 512 << 10;
 /** Safari gives no other sign of the Enter that ends a composition. */
 const COMPOSING = 229;
-const SLASH_COMMAND = /^\s*\/[a-z][\w:-]*(\s|$)/;
-const AS_TEXT =
-  "That goes to the model as text. To run one of the agent's commands, type it in its terminal.";
+/** Not a path, such as `/etc/hosts` or `/tmp`. */
+const SLASH_COMMAND =
+  /^\s*\/(?!(bin|dev|etc|home|mnt|opt|proc|root|srv|sys|tmp|usr|var)(\s|$))[a-z][\w:-]*(\s|$)/;
 const THUMBNAIL = 64;
 const MOST_ATTACHMENTS = 10;
 
@@ -78,23 +78,43 @@ export function composer(signal, id) {
   const clip = make("button", given, icon("attach"));
   // Keeps a phone's keyboard open, which would otherwise move the button before the tap has ended.
   const onmousedown = (/** @type {Event} */ event) => event.preventDefault();
-  const button = make("button", { type: "button", class: "primary", onclick: submit, onmousedown }, "Send");
-  const element = make("div", "composer", files, clip, picker, box, button);
+  const button = make(
+    "button",
+    { type: "button", class: "primary", onclick: () => submit(), onmousedown },
+    "Send",
+  );
+  const asText = make(
+    "button",
+    { type: "button", class: "quiet", onclick: () => submit(false), onmousedown },
+    "As text",
+  );
+  const element = make("div", "composer", files, clip, picker, box, asText, button);
   const running = () => [...uploads].filter((it) => it.session === id);
 
-  function submit() {
+  /** As in the agent's own terminal, what looks like a command is run as one. */
+  function isCommand() {
+    const { agent, via } = store.sessions.get(id) ?? {};
+    return (
+      SLASH_COMMAND.test(box.value) &&
+      !draftOf(id).attachments.length &&
+      agent !== "command" &&
+      via !== "fleet"
+    );
+  }
+  function submit(command = isCommand()) {
     const [text, { attachments }] = [box.value, draftOf(id)];
     if (running().length) return toast("Wait until the files have been uploaded.");
     if (new Blob([text]).size > LONGEST_TEXT) return toast("That message is over the limit of 512 KiB.");
     if (!text.trim() && !attachments.length) return;
-    send(id, text, attachments);
+    send(id, text, attachments, command);
     changeDraft(id, { text: "", attachments: [] });
-    if (SLASH_COMMAND.test(text) && store.sessions.get(id)?.agent !== "command") toast(AS_TEXT);
     element.dispatchEvent(new Event("sent", { bubbles: true }));
   }
   function draw() {
     const { text, attachments } = draftOf(id);
     if (box.value !== text) [box.value, box.style.height] = [text, ""];
+    asText.hidden = !isCommand();
+    button.textContent = asText.hidden ? "Send" : "Run";
     sync(files, [...attachments, ...running()], (it) => {
       if (!("id" in it)) return chip(`${it.name}, ${it.percent}%`, () => it.stop.abort());
       const others = () => draftOf(id).attachments.filter((other) => other.id !== it.id);

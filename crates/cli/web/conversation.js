@@ -32,8 +32,8 @@ export function conversation(signal, id) {
   /** @type {LogEntry | null} */
   let lastPrompt = null;
   /** @param {Message} message The ledger can be a moment behind the conversation. */
-  const isAnEntry = ({ status, text, queued_at }) =>
-    status === "sent" &&
+  const isAnEntry = ({ status, text, command, queued_at }) =>
+    (status === "sent" || Boolean(command)) &&
     Date.parse(lastPrompt?.at ?? "") >= Date.parse(queued_at) &&
     Boolean(lastPrompt?.text.includes(text.trim()));
   const [queued, cards] = [pending(signal, id, isAnEntry), inbox((item) => sessionOf(item)?.id === id)];

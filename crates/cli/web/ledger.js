@@ -33,7 +33,7 @@ export function ledger(signal, id) {
 }
 
 /** @param {Message} message */
-function entry({ id, from, status, detail, text, reply, queued_at, attachments = [] }) {
+function entry({ id, from, status, detail, text, reply, queued_at, command, attachments = [] }) {
   /** @param {string} whole */
   const start = (whole) => (whole.length > LONGEST_SHOWN ? `${whole.slice(0, LONGEST_SHOWN)}…` : whole);
   const withdraw =
@@ -45,6 +45,7 @@ function entry({ id, from, status, detail, text, reply, queued_at, attachments =
       "p",
       "who",
       make("span", "tag", status),
+      command && make("span", "tag", "command"),
       make("span", {}, `${id} from ${from}, ${clock(queued_at)}`),
       withdraw,
     ),

@@ -13,6 +13,7 @@ import { draft, draftsUnder, watchDrafts } from "./drafts.js";
  * @property {string} key
  * @property {string} text
  * @property {Attachment[]} attachments
+ * @property {boolean} [command] the text is a command of the agent's own
  * @property {number} at when Send was last pressed
  * @property {string | null} failure null while it is being sent
  * @property {boolean} mayHaveArrived
@@ -58,16 +59,28 @@ export function watchOutbox(signal, session, listener) {
  * @param {string} session
  * @param {string} text
  * @param {Attachment[]} attachments
+ * @param {boolean} [command]
  */
-export function send(session, text, attachments) {
+export function send(session, text, attachments, command = false) {
   /** @param {{ text: string, attachments: Attachment[] }} it */
   const gist = (it) => JSON.stringify([it.text.trim().split(/\s+/), it.attachments.map(({ id }) => id)]);
   const isSame = (/** @type {Outgoing} */ it) =>
-    Date.now() - it.at < SAME_WITHIN && gist(it) === gist({ text, attachments });
+    Date.now() - it.at < SAME_WITHIN &&
+    Boolean(it.command) === command &&
+    gist(it) === gist({ text, attachments });
   const same = outgoing(session).find(isSame);
   if (same && (same.failure === null || same.mayHaveArrived)) return sendAgain(same);
   if (same) discard(same);
-  sendAgain({ session, key: randomKey(), text, attachments, at: 0, failure: null, mayHaveArrived: false });
+  sendAgain({
+    session,
+    key: randomKey(),
+    text,
+    attachments,
+    command,
+    at: 0,
+    failure: null,
+    mayHaveArrived: false,
+  });
 }
 
 /** @param {Outgoing} message */
@@ -95,7 +108,7 @@ function save(message) {
 
 /** @param {Outgoing} message */
 function deliver(message) {
-  const { session, key, text, at } = message;
+  const { session, key, text, command, at } = message;
   if (ours.has(key)) return;
   const [attachments, slot] = [message.attachments.map(({ id }) => id), `send/${key}`];
   /** @param {boolean | void} hasEarlierFailed */
@@ -105,7 +118,7 @@ function deliver(message) {
     return (
       earlier ??
       request("POST", `/sessions/${session}/messages`, {
-        body: { text, key, attachments },
+        body: { text, key, attachments, command },
         slot,
         meantAt: at,
       })

@@ -1,4 +1,4 @@
-// The messages that the agent hasn't got yet, each with what has become of it.
+// The messages that the agent hasn't got yet, each with what has become of it, and the receipt of a last command.
 
 import { request } from "./api.js";
 import { action } from "./controls.js";
@@ -32,10 +32,13 @@ export function pending(signal, id, isShownElsewhere) {
     const isWaiting = (/** @type {Message} */ it) =>
       ["queued", "sent"].includes(it.status) && it.from !== "dogwatch";
     const cause = causeOfWait(store.sessions.get(id));
-    const waiting = ledger
-      .filter((it) => isWaiting(it) && !isShownElsewhere(it))
+    const isReceipt = (/** @type {Message} */ it) => it === ledger.at(-1) && it.command && it.detail;
+    const shown = ledger
+      .filter((it) => (isWaiting(it) || isReceipt(it)) && !isShownElsewhere(it))
       .map((it) => ({ ...it, cause }));
-    sync(element, [...waiting, ...outgoing(id)], (it) => ("id" in it ? queued(it) : unsent(it)));
+    sync(element, [...shown, ...outgoing(id)], (it) =>
+      "id" in it ? (isWaiting(it) ? queued(it) : receiptOf(it)) : unsent(it),
+    );
   }
   function path() {
     const isInDoubt = outgoing(id).some((it) => it.mayHaveArrived);
@@ -79,6 +82,13 @@ function queued(message) {
     status === "queued" && action("Withdraw", () => request("DELETE", `/messages/${id}`), "quiet");
   const buttons = [...(way ? buttonsFor([way], way.target ?? "") : []), withdraw];
   return bubble(message, status, withCode(from === "user" ? words : `From ${from}. ${words}`), buttons);
+}
+
+/** @param {Message} command */
+function receiptOf(command) {
+  const { status, detail, reply } = command;
+  const text = [command.text, reply].filter(Boolean).join("\n\n");
+  return bubble({ ...command, text }, status, withCode(detail ?? ""), []);
 }
 
 /** @param {Outgoing} message */

@@ -197,6 +197,7 @@ export interface Message {
   id: string;
   key: string | null;
   attachments?: Attachment[];
+  command?: boolean;
   from: string;
   status: string;
   detail: string | null;

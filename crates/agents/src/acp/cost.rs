@@ -7,6 +7,7 @@ use crate::relay::journal::{self, JournalEntry};
 use crate::relay::{Out, RelayArgs};
 
 /// The total as far as it has been counted.
+#[derive(Default)]
 pub struct CostTotal(Cost);
 
 impl CostTotal {

@@ -6,15 +6,18 @@ use std::time::Duration;
 use dogwatch_core::{Activity, AttachedFile, ConversationId};
 use serde_json::{Value, json};
 
+use super::commands::{Commands, TO_ANNOUNCE, asks_for_new_conversation};
 use super::context::Context;
 use super::cost::CostTotal;
+use super::errors;
 use super::model::Model;
-use super::opening::Opening;
+use super::opening::{self, Opening};
 use super::permissions::{self, Permissions};
 use super::quirks::Quirks;
 use super::rpc::{self, Frame, NO_SUCH_METHOD, Outcome, Rpc};
 use super::turn::Turn;
 use crate::common::attachments::{self, Content};
+use crate::common::commands::{failed, ran};
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::{FromRelay, ToRelay};
 use crate::relay::{Dialect, Out, RelayArgs};
@@ -36,6 +39,9 @@ pub struct AcpDialect {
     spending: CostTotal,
     model: Model,
     context: Context,
+    commands: Commands,
+    /// The command for which a new session has been asked for.
+    renewal: Option<Prompt>,
 }
 
 struct Prompt {
@@ -43,6 +49,7 @@ struct Prompt {
     text: String,
     has_used_tools: bool,
     attachments: Vec<AttachedFile>,
+    is_command: bool,
 }
 
 impl AcpDialect {
@@ -58,6 +65,8 @@ impl AcpDialect {
             spending,
             model: Model::before(relay_args),
             context: Context::default(),
+            commands: Commands::default(),
+            renewal: None,
         }
     }
 
@@ -83,10 +92,33 @@ impl AcpDialect {
     }
 
     fn prompt_if_free(&mut self, out: &mut Out) {
-        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return };
-        let Some(Prompt { id, text, has_used_tools, attachments }) = self.held.pop_front() else { return };
+        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none() && self.renewal.is_none())
+        else {
+            return;
+        };
+        self.renewal =
+            self.held.pop_front_if(|next| next.is_command && asks_for_new_conversation(&next.text));
+        if self.renewal.is_some() {
+            out.say(FromRelay::State { activity: Activity::Working });
+            return self.opening.ask_for_new_session(&mut self.rpc, out);
+        }
+        if self.awaits_commands() {
+            return out.say(FromRelay::State { activity: Activity::Working });
+        }
+        let Some(Prompt { id, text, has_used_tools, attachments, is_command }) = self.held.pop_front() else {
+            return;
+        };
+        let given =
+            if is_command { self.commands.check(&text) } else { Ok(self.quirks.escaped_for_prompt(&text)) };
+        let given = match given {
+            Ok(given) => given,
+            Err(why) => {
+                out.keep(JournalEntry::Command { id, text, outcome: failed(&why) });
+                return self.rest(out);
+            }
+        };
         let warning = has_used_tools.then(|| SECOND_TRY.to_owned());
-        let texts = warning.into_iter().chain([self.quirks.escaped_for_prompt(&text)]);
+        let texts = warning.into_iter().chain([given]);
         let contents = texts.map(Content::Text).chain(attachments::contents(&attachments));
         let prompt: Vec<Value> = contents.filter_map(|content| self.block(content)).collect();
         if !self.quirks.has_own_receipts {
@@ -94,7 +126,11 @@ impl AcpDialect {
         }
         out.say(FromRelay::State { activity: Activity::Working });
         self.rpc.request("session/prompt", json!({"sessionId": session, "prompt": prompt}), out);
-        self.turn = Some(Turn::new(id, text));
+        self.turn = Some(Turn::new(id, text, is_command));
+    }
+
+    fn awaits_commands(&self) -> bool {
+        !self.commands.are_known() && self.held.front().is_some_and(|next| next.is_command)
     }
 
     /// A text is no `resource`, since Gemini drops the images of a prompt that has one.
@@ -118,7 +154,24 @@ impl AcpDialect {
         self.permissions.cancel_all(out);
     }
 
+    fn finish_renewal(&mut self, Prompt { id, text, .. }: Prompt, outcome: Outcome<'_>, out: &mut Out) {
+        let outcome = match outcome.map_err(errors::detail).and_then(|it| Ok((opening::id_of(it)?, it))) {
+            Ok((session, settings)) => {
+                self.model.handle(settings, out);
+                (self.session, self.spending) = (Some(session.clone()), CostTotal::default());
+                out.keep(JournalEntry::Conversation { id: session });
+                ran("")
+            }
+            Err(why) => failed(&why),
+        };
+        out.keep(JournalEntry::Command { id, text, outcome });
+        self.rest(out);
+    }
+
     fn handle_response(&mut self, outcome: Outcome<'_>, out: &mut Out) {
+        if let Some(command) = self.renewal.take() {
+            return self.finish_renewal(command, outcome, out);
+        }
         let Some(mut turn) = self.turn.take() else {
             if self.model.handle_restored(outcome, out) {
                 return self.rest(out);
@@ -135,6 +188,14 @@ impl AcpDialect {
 
     fn handle_update(&mut self, params: &Value, out: &mut Out) {
         let ours = self.session.as_ref().filter(|session| params["sessionId"] == session.0);
+        // The first list can come before the session's id.
+        if ours.is_some() || self.session.is_none() {
+            let was_waiting = self.awaits_commands();
+            self.commands.handle_update(&params["update"]);
+            if was_waiting && self.commands.are_known() {
+                return self.prompt_if_free(out);
+            }
+        }
         if let Some(session) = ours {
             self.spending.handle(session, &params["update"], out);
             self.model.handle_update(session, &params["update"], out);
@@ -167,7 +228,17 @@ impl Dialect for AcpDialect {
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
             ToRelay::Prompt { id, text, has_used_tools, attachments } => {
-                self.hold(Prompt { id, text, has_used_tools, attachments });
+                self.hold(Prompt { id, text, has_used_tools, attachments, is_command: false });
+                self.prompt_if_free(out);
+            }
+            ToRelay::Command { id, text } => {
+                self.hold(Prompt {
+                    id,
+                    text,
+                    has_used_tools: false,
+                    attachments: Vec::new(),
+                    is_command: true,
+                });
                 self.prompt_if_free(out);
             }
             ToRelay::Answer { key, answer } => self.permissions.answer(&key, &answer, out),
@@ -197,10 +268,17 @@ impl Dialect for AcpDialect {
     }
 
     fn idle_timeout(&self) -> Option<Duration> {
-        self.opening.idle_timeout().filter(|_| self.session.is_none())
+        match self.session {
+            None => self.opening.idle_timeout(),
+            Some(_) => self.awaits_commands().then_some(TO_ANNOUNCE),
+        }
     }
 
     fn handle_silence(&mut self, out: &mut Out) {
+        if self.session.is_some() && self.awaits_commands() {
+            self.commands.stop_waiting();
+            return self.prompt_if_free(out);
+        }
         let session = self.opening.session_after_silence().filter(|_| self.session.is_none());
         self.check_in(session, out);
     }

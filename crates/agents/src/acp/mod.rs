@@ -1,6 +1,7 @@
 //! Any agent that speaks the Agent Client Protocol, version 1, on its standard input and output.
 
 pub mod arguments;
+mod commands;
 mod content;
 mod context;
 mod cost;
@@ -21,7 +22,9 @@ pub use self::quirks::{Quirks, Retry};
 pub use self::rpc::NEEDS_LOGIN;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
-use crate::{Capabilities, Driver, Follower, LaunchContext, Log, Plan, Program, Setup, Start};
+use crate::{
+    Capabilities, CommandSupport, Driver, Follower, LaunchContext, Log, Plan, Program, Setup, Start,
+};
 
 pub struct Acp;
 
@@ -39,7 +42,7 @@ impl Driver for Acp {
     }
 
     fn capabilities(&self, _: Mode) -> Capabilities {
-        Capabilities { takes_mcp: true, ..Capabilities::default() }
+        Capabilities { takes_mcp: true, commands: CommandSupport::HeldRuns, ..Capabilities::default() }
     }
 
     fn relay(&self) -> Option<&'static dyn Relay> {
@@ -57,8 +60,8 @@ impl Driver for Acp {
     }
 
     /// Only loading the conversation can tell for sure.
-    fn is_resumable(&self, setup: &Setup, _: &ConversationId) -> io::Result<bool> {
-        journal::has_prompt(&journal::of(setup))
+    fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
+        journal::has_prompt_in(&journal::of(setup), conversation)
     }
 
     fn log(&self, setup: &Setup, _: &ConversationId) -> io::Result<Log> {

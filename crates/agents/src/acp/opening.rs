@@ -92,9 +92,9 @@ impl Opening {
                     None => self.ask_for_session(agent, rpc, out),
                 }
             }
-            (Step::Creating, Ok(session)) => match text(&session["sessionId"]) {
-                id if (1..=LONGEST_ID).contains(&id.len()) => return Some(ConversationId(id.to_owned())),
-                _ => fail("the agent gave its session no usable id".to_owned(), out),
+            (Step::Creating, Ok(session)) => match id_of(session) {
+                Ok(id) => return Some(id),
+                Err(why) => fail(why, out),
             },
             (Step::Loading { replays }, Ok(_)) if !replays || quirks.replays_before_reply => {
                 return self.resume.clone();
@@ -134,6 +134,10 @@ impl Opening {
         self.idle_timeout().and(self.resume.clone())
     }
 
+    pub fn ask_for_new_session(&self, rpc: &mut Rpc, out: &mut Out) {
+        rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": self.servers}), out);
+    }
+
     fn ask_for_session(&mut self, agent: &Value, rpc: &mut Rpc, out: &mut Out) {
         if let Some(version) = agent["protocolVersion"].as_u64().filter(|&version| version != VERSION) {
             return fail(
@@ -156,7 +160,7 @@ impl Opening {
         match &self.resume {
             None => {
                 self.step = Step::Creating;
-                rpc.request("session/new", json!({"cwd": self.cwd, "mcpServers": self.servers}), out);
+                self.ask_for_new_session(rpc, out);
             }
             Some(id) if can_load => {
                 self.step = Step::Loading { replays: !can_resume };
@@ -173,6 +177,13 @@ impl Opening {
     fn is_missing_from(&self, listed: &Value) -> bool {
         let is_whole = listed["sessions"].is_array() && listed["nextCursor"].is_null();
         is_whole && list(&listed["sessions"]).iter().all(|session| session["sessionId"] != json!(self.resume))
+    }
+}
+
+pub fn id_of(session: &Value) -> Result<ConversationId, String> {
+    match text(&session["sessionId"]) {
+        id if (1..=LONGEST_ID).contains(&id.len()) => Ok(ConversationId(id.to_owned())),
+        _ => Err("the agent gave its session no usable id".to_owned()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One prompt, from its request to its response.
 
-use dogwatch_core::{Fault, TurnEnd, Usage};
+use dogwatch_core::{CommandOutcome, Fault, TurnEnd, Usage};
 use serde_json::{Value, json};
 
 use super::content;
@@ -8,6 +8,7 @@ use super::errors;
 use super::permissions::Known;
 use super::quirks::{Quirks, Retry};
 use super::rpc::Outcome;
+use crate::common::commands;
 use crate::common::json::{clipped, text};
 use crate::common::provider::{is_limit, mentions, with_count};
 use crate::common::tool_calls::Call;
@@ -26,6 +27,8 @@ pub struct Turn {
     /// Until the first sign that the agent has it.
     unreceived: Option<String>,
     pub is_cancelled: bool,
+    /// Its text may be the agent's own output, so it makes a turn only once the model is seen at work.
+    is_command: bool,
     reply: String,
     message_id: Option<String>,
     last_message: String,
@@ -46,8 +49,8 @@ struct Tool {
 }
 
 impl Turn {
-    pub fn new(id: String, text: String) -> Self {
-        Self { id, unreceived: Some(text), ..Self::default() }
+    pub fn new(id: String, text: String, is_command: bool) -> Self {
+        Self { id, is_command, unreceived: Some(text), ..Self::default() }
     }
 
     pub fn note_receipt(&mut self, out: &mut Out) {
@@ -78,7 +81,10 @@ impl Turn {
             "agent_message_chunk" => self.add_to_reply(update["messageId"].as_str(), words, out),
             "agent_thought_chunk" | "plan" => match (quirks.retry_in_thought)(words) {
                 Some(retry) => self.note_retry(retry, out),
-                None => self.note_progress("", out),
+                None => {
+                    self.note_receipt(out);
+                    self.note_progress("", out)
+                }
             },
             "tool_call" => self.note_call(update, quirks, out),
             "tool_call_update" => self.note_change(update, quirks, out),
@@ -88,14 +94,18 @@ impl Turn {
     }
 
     pub fn end(&mut self, outcome: Outcome<'_>, out: &mut Out) {
+        let count = |name: &str| outcome.ok().and_then(|it| it["usage"][name].as_u64()).unwrap_or_default();
+        let usage = Usage::of_tokens(count("inputTokens"), count("outputTokens"));
+        let is_local = self.is_command && usage == Usage::default() && self.last_retry.is_none();
+        if let Some(outcome) = self.outcome_of_command(outcome, out).filter(|_| is_local)
+            && let Some(text) = self.unreceived.take()
+        {
+            return out.keep(JournalEntry::Command { id: self.id.clone(), text, outcome });
+        }
         self.note_receipt(out);
         self.keep_reply(out);
-        if let Ok(result) = outcome {
-            let count = |name: &str| result["usage"][name].as_u64().unwrap_or_default();
-            let usage = Usage::of_tokens(count("inputTokens"), count("outputTokens"));
-            if usage != Usage::default() {
-                out.keep(JournalEntry::Used { usage });
-            }
+        if usage != Usage::default() {
+            out.keep(JournalEntry::Used { usage });
         }
         let failed = |fault, detail| TurnEnd::Failed { fault, detail, until: None };
         let end = match outcome.map(|result| text(&result["stopReason"])) {
@@ -119,8 +129,20 @@ impl Turn {
         out.keep(JournalEntry::End { end });
     }
 
+    /// `None` for an end that only a turn has, such as a limit.
+    fn outcome_of_command(&self, outcome: Outcome<'_>, out: &Out) -> Option<CommandOutcome> {
+        match outcome.map_err(|error| errors::failure(error, out.now)) {
+            _ if self.is_cancelled => None,
+            Ok(result) => (result["stopReason"] == "end_turn").then(|| commands::ran(&self.reply)),
+            Err(TurnEnd::Failed { fault: Fault::Other, detail, .. }) => Some(commands::failed(&detail)),
+            Err(_) => None,
+        }
+    }
+
     fn note_progress(&mut self, words: &str, out: &mut Out) {
-        self.note_receipt(out);
+        if !self.is_command {
+            self.note_receipt(out);
+        }
         out.say(FromRelay::Output { text: clipped(words, LONGEST_PIECE) });
     }
 
@@ -141,6 +163,7 @@ impl Turn {
     fn keep_reply(&mut self, out: &mut Out) {
         let reply = std::mem::take(&mut self.reply);
         if !reply.trim().is_empty() {
+            self.note_receipt(out);
             out.keep(JournalEntry::Reply { text: reply.trim_end().to_owned() });
         }
     }

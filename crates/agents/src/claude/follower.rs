@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dogwatch_core::{
-    Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Retry, Source, TurnEnd,
+    Activity, ConversationId, Cost, Fact, Mode, ProcessId, Progress, Retry, SlashCommand, Source, TurnEnd,
 };
 use dogwatch_holder::protocol::{Row, Screen};
 use dogwatch_holder::record::{Entry as Spooled, Record};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::args::Args;
 use super::choices::Choices;
+use super::commands;
 use super::frames::Frames;
 use super::history::History;
 use super::home::Home;
@@ -354,6 +355,13 @@ impl Follower for ClaudeFollower {
     fn see_last_screen(&mut self, rows: &[Row]) {
         let mode = &mut self.memory.terminal.permission_mode;
         *mode = screen::cautious_mode(rows).map(str::to_owned).or(mode.take());
+    }
+
+    fn check_command(&self, command: SlashCommand<'_>) -> Result<(), String> {
+        match self.mode {
+            Mode::Terminal => commands::check_typed(command, self.home.root(), &self.cwd),
+            Mode::Headless => self.memory.frames.commands.check(command.name),
+        }
     }
 
     fn encode(&self, order: Instruction<'_>, screen: Option<&Screen>) -> Result<EncodedInput, String> {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::commands::Offered;
 use super::context::Window;
 use super::follower::Received;
 use super::open_calls::DirectorySearch;
@@ -17,7 +18,7 @@ use super::retry::Attempt;
 use super::transcript::blocks;
 use super::{home, limits, prompt};
 use crate::common::answers::ANSWER_MISMATCH;
-use crate::common::json::clipped;
+use crate::common::json::{clipped, list};
 use crate::terminal::typing;
 use crate::{EncodedInput, Instruction, View};
 
@@ -44,6 +45,7 @@ pub struct Frames {
     /// It reports its own state, so the frames around a turn need not stand in for that.
     reports_state: bool,
     had_gap: bool,
+    pub commands: Offered,
     requests: Vec<(String, ToolRequest)>,
     /// By request. One isn't shown until its search is over.
     searches: BTreeMap<String, DirectorySearch>,
@@ -81,6 +83,7 @@ impl Frames {
         match (frame["type"].as_str().unwrap_or_default(), frame["subtype"].as_str()) {
             ("control_response", _) if frame["response"]["request_id"] == HELLO => {
                 let hello = &frame["response"]["response"];
+                self.commands.replace(&hello["commands"]);
                 heard.pid = hello["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok());
                 self.activity.get_or_insert(hello["session_state"].as_str().map_or(Activity::Idle, activity));
             }
@@ -93,7 +96,9 @@ impl Frames {
                     self.requests.clear();
                 }
             }
+            ("system", Some("commands_changed")) => self.commands.replace(&frame["commands"]),
             ("system", Some("init")) => {
+                self.commands.add(list(&frame["slash_commands"]));
                 heard.conversation = frame["session_id"].as_str().and_then(home::conversation_id);
                 self.final_reply.clear();
                 self.window.begin_turn(&frame);
@@ -169,7 +174,7 @@ impl Frames {
             Instruction::Prompt(message) => json!({
                 "type": "user",
                 "uuid": prompt::uuid(message),
-                "message": {"role": "user", "content": typing::escaped_for_prompt(&message.text)},
+                "message": {"role": "user", "content": typing::as_given(message)},
             }),
             Instruction::Answer { key, answer } => {
                 let (_, request) =

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choices::Choices;
+use super::commands::{Sighting, Tracker};
 use super::home::Home;
 use super::subagents::Subagents;
 use super::transcript::{self, Line, blocks};
@@ -35,6 +36,8 @@ pub struct History {
     open_tools: Vec<Value>,
     #[serde(default)]
     calls: OpenCalls,
+    #[serde(default)]
+    command: Tracker,
     /// The newest receipt, while its turn is open.
     receipt: Option<Receipt>,
     /// Whether this process has seen the receipt. Transcripts aren't synced, so a power cut can take it back.
@@ -109,6 +112,7 @@ impl History {
             turn_open: false,
             open_tools: Vec::new(),
             calls: OpenCalls::default(),
+            command: Tracker::default(),
             receipt: None,
             receipt_is_checked: true,
             message_id: String::new(),
@@ -278,7 +282,17 @@ impl History {
         }
         facts.extend(context::tokens_in(record));
         self.request_error = retry::saved_error(record).or(self.request_error.take());
+        let command = awaited.filter(|message| message.is_command);
+        let becomes_prompt = match command.and_then(|ours| Some((ours, self.command.take(record, ours)?))) {
+            Some((ours, Sighting::End(outcome))) => {
+                return facts.push(Fact::CommandEnded(ours.id.clone(), outcome));
+            }
+            Some((_, Sighting::Call)) => return,
+            Some((_, Sighting::Prompt)) => true,
+            None => false,
+        };
         let saved = match transcript::classify(record) {
+            _ if let Some(ours) = awaited.take_if(|_| becomes_prompt) => Saved::Receipt(ours.id.clone()),
             Line::Prompt { text, uuids } => {
                 let is_ours = |message: &mut &Message| {
                     uuids.contains(&prompt::uuid(message).as_str()) || typing::is_recorded_as(message, &text)

@@ -1,7 +1,8 @@
 //! A transcript as a person would read it.
 
-use dogwatch_core::TurnEnd;
+use dogwatch_core::{CommandOutcome, TurnEnd};
 
+use super::commands::Trace;
 use super::transcript::{self, Line, blocks, text_of};
 use super::{edits, request};
 use crate::log::{Format, Record};
@@ -77,9 +78,16 @@ fn entries(Record { value: record, .. }: Record<'_>) -> Vec<LogEntry> {
         }
         Line::End(TurnEnd::Failed { detail, .. }) => vec![Speaker::Note.says(detail)],
         Line::End(TurnEnd::Interrupted) => vec![Speaker::Note.says("interrupted")],
-        Line::End(TurnEnd::Completed) | Line::Filler | Line::Epilogue | Line::CalledOff | Line::Other => {
-            Vec::new()
-        }
+        Line::Other => match Trace::of(&record) {
+            Some(Trace::Call { text, .. }) => vec![Speaker::User.says(text)],
+            Some(Trace::End(CommandOutcome::Ran(said) | CommandOutcome::Failed(said)))
+                if !said.is_empty() =>
+            {
+                vec![Speaker::Note.says(said)]
+            }
+            Some(Trace::End(_) | Trace::Warning(_)) | None => Vec::new(),
+        },
+        Line::End(TurnEnd::Completed) | Line::Filler | Line::Epilogue | Line::CalledOff => Vec::new(),
     };
     let at = jsonl::written_at(&record);
     said.into_iter().map(|entry| LogEntry { at, ..entry }).collect()

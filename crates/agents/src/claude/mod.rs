@@ -4,6 +4,7 @@ mod account;
 mod args;
 mod authorship;
 mod choices;
+mod commands;
 mod config_notes;
 mod context;
 mod dialogs;
@@ -58,8 +59,8 @@ use self::settings::Settings;
 use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::{
-    AllowedCommand, Billing, Capabilities, ConfigNote, Driver, Finder, Follower, LaunchContext, Log, Plan,
-    Program, Setup, Start,
+    AllowedCommand, Billing, Capabilities, CommandSupport, ConfigNote, Driver, Finder, Follower,
+    LaunchContext, Log, Plan, Program, Setup, Start,
 };
 
 pub struct Claude;
@@ -99,6 +100,7 @@ impl Driver for Claude {
             forks: true,
             takes_mcp: true,
             is_plain: false,
+            commands: CommandSupport::AllRuns,
         }
     }
 

@@ -3,7 +3,7 @@
 use dogwatch_core::Message;
 use uuid::Uuid;
 
-use crate::terminal::typing::{PASTE_END, PASTE_START, before_image_extension, ready_for_enter};
+use crate::terminal::typing::{PASTE_END, PASTE_START, as_given, before_image_extension, ready_for_enter};
 
 /// A paste of more than 3 lines or about 800 characters reaches the model wrapped in a tag.
 const PASTE_BYTES: usize = 700;
@@ -16,6 +16,11 @@ const MOST_PASTE_WORK: usize = 400_000_000;
 pub fn uuid(message: &Message) -> String {
     let name = format!("{} {}", message.id, message.queued_at);
     Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()).to_string()
+}
+
+/// A new line closes the completion menu, whose choice the Enter would run: `/compact` for `/comp`.
+pub fn typed(message: &Message) -> String {
+    pasted(&(as_given(message) + if message.is_command { " \n" } else { "" }))
 }
 
 /// What puts the text in a box.

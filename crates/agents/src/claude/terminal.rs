@@ -260,8 +260,7 @@ impl Terminal {
         };
         let text = match (order, self.authorship.read(screen, matches!(order, Instruction::Prompt(_)))) {
             (Instruction::Prompt(message), ScreenState::Prompt { draft: None, .. }) if screen.takes_paste => {
-                prompt::pasted(&typing::escaped_for_prompt(&message.text))
-                    + &keyboard.keymap().keys(Act::Submit)?
+                prompt::typed(message) + &keyboard.keymap().keys(Act::Submit)?
             }
             (Instruction::Erase, ScreenState::Prompt { draft: Some(_), .. }) => typing::CTRL_C.to_owned(),
             (Instruction::Submit, ScreenState::Prompt { draft: Some(_), .. }) => {

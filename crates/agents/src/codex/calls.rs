@@ -14,6 +14,10 @@ const LONGEST_COMPLAINT: usize = 2 << 10;
 pub enum Purpose {
     Initialize,
     Prompt,
+    /// A step of a slash command.
+    Command,
+    /// One that starts a turn.
+    CommandPrompt,
     Interrupt,
     /// The id of a turn that only a status has told of.
     Turn,

@@ -1,18 +1,21 @@
 //! The conversation with `app-server`: JSON-RPC, with no `jsonrpc` field.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use dogwatch_core::{ConversationId, Fault, Need, TurnEnd};
 use serde_json::{Value, json};
 
 use super::calls::{Calls, Purpose, ThreadPurpose, error_text, prompt};
+use super::commands::{self, Command, Next};
 use super::home::thread_id;
 use super::onboarding::Onboarding;
 use super::reported::Reported;
 use super::requests::Requests;
 use super::thread::Threads;
 use super::{limits, model, progress};
+use crate::common::commands::{failed, ran};
 use crate::common::json::{clipped, list, text};
 use crate::relay::journal::JournalEntry;
 use crate::relay::wire::{FromRelay, ToRelay};
@@ -34,6 +37,13 @@ pub struct AppServer {
     subagents: BTreeMap<ConversationId, Value>,
     /// Our prompt, while a turn from elsewhere runs. Sent now, it would cut into that turn.
     held: Option<Value>,
+    /// Ours, with what it waits for.
+    command: Option<(Command, Awaited)>,
+    /// A review begins under one id, and ends under this one.
+    root_turn: Value,
+    /// Of the present thread.
+    model: Option<String>,
+    cwd: PathBuf,
     /// An interrupt needs the turn's id.
     owes_interrupt: bool,
     reported: Reported,
@@ -49,6 +59,15 @@ enum Turn {
     Running(Value),
 }
 
+#[derive(PartialEq)]
+enum Awaited {
+    /// The end of a turn from elsewhere.
+    Rest,
+    Response,
+    Compaction,
+    Thread(Value),
+}
+
 impl AppServer {
     pub fn new(relay_args: &RelayArgs) -> Self {
         Self {
@@ -60,6 +79,10 @@ impl AppServer {
             reply: None,
             subagents: BTreeMap::new(),
             held: None,
+            command: None,
+            root_turn: Value::Null,
+            model: None,
+            cwd: relay_args.cwd.clone(),
             owes_interrupt: false,
             reported: Reported::default(),
         }
@@ -90,6 +113,15 @@ impl AppServer {
                     self.turn = Turn::None;
                 }
             }
+            Purpose::CommandPrompt if !failed => self.command = None,
+            Purpose::Command | Purpose::CommandPrompt => {
+                if failed && self.turn == Turn::Requested {
+                    self.turn = Turn::None;
+                }
+                if let Some((command, _)) = &self.command {
+                    self.go_on_with_command(command.after(response), out);
+                }
+            }
             Purpose::Turn if self.turn == Turn::Unnamed && result["data"][0]["status"] == "inProgress" => {
                 self.turn = Turn::Running(result["data"][0]["id"].clone());
             }
@@ -104,7 +136,7 @@ impl AppServer {
                     purpose,
                     ThreadPurpose::Start | ThreadPurpose::Resume | ThreadPurpose::Fork | ThreadPurpose::Join
                 ) {
-                    say_model(result, out);
+                    self.say_model(result, out);
                 }
                 if let Some(thread) = self.threads.handle_response(purpose, response, &mut self.calls, out) {
                     self.arrive_in(thread, out);
@@ -116,6 +148,54 @@ impl AppServer {
             | Purpose::Permissions
             | Purpose::Background => {}
         }
+    }
+
+    fn go_on_with_command(&mut self, next: Next, out: &mut Out) {
+        let Some((command, _)) = self.command.take() else { return };
+        let mut awaited = Awaited::Response;
+        match next {
+            Next::Call(method, params) => self.call(Purpose::Command, method, params, out),
+            Next::ListSkills => self.calls.send(
+                Purpose::Command,
+                "skills/list",
+                json!({"cwds": [self.cwd], "forceReload": true}),
+                out,
+            ),
+            Next::NewThread => {
+                let mut params = self.threads.parameters();
+                self.model.iter().for_each(|model| params["model"] = json!(model));
+                self.calls.send(Purpose::Command, "thread/start", params, out);
+            }
+            Next::Prompt(method, params) => {
+                self.turn = Turn::Requested;
+                self.call(Purpose::CommandPrompt, method, params, out);
+            }
+            Next::AwaitTurn => awaited = Awaited::Compaction,
+            Next::Join(thread) => {
+                self.threads.consider(&thread, true);
+                awaited = Awaited::Thread(thread["id"].clone());
+            }
+            Next::End(outcome) => {
+                return out.keep(JournalEntry::Command { id: command.id, text: command.text, outcome });
+            }
+        }
+        self.command = Some((command, awaited));
+    }
+
+    /// While no turn runs.
+    fn settle_command(&mut self, out: &mut Out) {
+        let next = match self.command.as_ref().filter(|_| !self.threads.is_joining()) {
+            Some((command, Awaited::Rest)) => command.begin(),
+            Some((_, Awaited::Thread(id))) if self.threads.is_current(id) => Next::End(ran("")),
+            Some((_, Awaited::Thread(_))) => Next::End(failed("Codex wouldn't open the new thread")),
+            Some((_, Awaited::Response | Awaited::Compaction)) | None => return,
+        };
+        self.go_on_with_command(next, out);
+    }
+
+    fn say_model(&mut self, settings: &Value, out: &mut Out) {
+        self.model = model::name(&settings["model"]);
+        self.model.clone().into_iter().for_each(|name| out.say(FromRelay::Model { name }));
     }
 
     /// A turn may be under way there.
@@ -138,9 +218,12 @@ impl AppServer {
         }
         match method {
             "thread/started" => self.threads.consider(&params["thread"], true),
-            "thread/settings/updated" if is_own => say_model(&params["threadSettings"], out),
+            "thread/settings/updated" if is_own => self.say_model(&params["threadSettings"], out),
             "thread/status/changed" => self.handle_status(thread, params["status"]["type"] == "active", out),
-            "turn/started" if is_own => self.turn = Turn::Running(turn.clone()),
+            "turn/started" if is_own => {
+                (self.turn, self.root_turn) =
+                    (Turn::Running(turn.clone()), params["turn"]["rootTurnId"].clone());
+            }
             "turn/started" if self.subagents.len() < MOST_SUBAGENTS => {
                 let Some(id) = thread_id(text(thread)) else { return };
                 out.keep(JournalEntry::Subagent { id: id.clone(), turn: clipped(text(turn), LONGEST_ID) });
@@ -148,7 +231,13 @@ impl AppServer {
             }
             "turn/completed" => {
                 self.requests.end_turn(turn);
-                if is_own && (self.turn == Turn::Unnamed || self.turn == Turn::Running(turn.clone())) {
+                let is_root = matches!(self.turn, Turn::Running(_)) && self.root_turn == *turn;
+                if is_own
+                    && (is_root || self.turn == Turn::Unnamed || self.turn == Turn::Running(turn.clone()))
+                {
+                    if matches!(self.command, Some((_, Awaited::Compaction))) {
+                        self.go_on_with_command(Next::End(commands::end_of_compaction(&params["turn"])), out);
+                    }
                     self.turn = Turn::None;
                     self.report_end(&params["turn"], out);
                     self.ask_for_background(out);
@@ -215,6 +304,7 @@ impl AppServer {
         self.turn != Turn::None
             || !self.subagents.is_empty()
             || self.held.is_some()
+            || self.command.is_some()
             || self.threads.works_elsewhere()
     }
 
@@ -233,6 +323,7 @@ impl AppServer {
         if self.turn == Turn::None {
             self.owes_interrupt = false;
             self.threads.follow_person(&mut self.calls, out);
+            self.settle_command(out);
             if let Some(prompt) = self.held.take_if(|_| !self.threads.is_joining()) {
                 self.turn = Turn::Requested;
                 self.call(Purpose::Prompt, "turn/start", prompt, out);
@@ -257,6 +348,7 @@ impl Dialect for AppServer {
             ToRelay::Prompt { id, text, attachments, .. } => {
                 self.held = Some(prompt(&id, &text, &attachments))
             }
+            ToRelay::Command { id, text } => self.command = Some((Command { id, text }, Awaited::Rest)),
             ToRelay::Answer { key, answer } => {
                 self.onboarding.answer(&key, &answer, &mut self.calls, out);
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
@@ -295,8 +387,4 @@ impl Dialect for AppServer {
         self.onboarding.handle_silence(&mut self.calls, out);
         self.settle(out);
     }
-}
-
-fn say_model(settings: &Value, out: &mut Out) {
-    model::name(&settings["model"]).into_iter().for_each(|name| out.say(FromRelay::Model { name }));
 }

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dogwatch_core::{ConversationId, Fact, Message, MessageId, Saved, TurnEnd};
+use dogwatch_core::{ConversationId, Fact, Message, MessageId, MessageStatus, Saved, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -158,7 +158,7 @@ impl Rollouts {
         let unchecked = !std::mem::replace(&mut self.receipt_is_checked, true);
         let (message, from) = self.turn.receipt.clone().filter(|_| unchecked)?;
         let is_it = |record: &Value| match rollout::classify(record) {
-            Line::Prompt { client_id, .. } => self.is_typed || client_id == Some(&message.0),
+            Line::Prompt { client_id, .. } => self.is_typed || client_id.is_none_or(|id| id == message.0),
             _ => false,
         };
         if !jsonl::has_lost(self.path.as_deref()?, from, is_it) {
@@ -279,7 +279,11 @@ impl Turn {
                 return vec![Fact::Saved(Saved::Unreadable)];
             }
             Line::Prompt { client_id, text } => match awaited.filter(|ours| {
-                client_id == Some(&ours.id.0) || (is_typed && typing::is_recorded_as(ours, &text))
+                // Codex words a review's prompt itself, and gives it no id.
+                let is_review = ours.is_command && ours.status == MessageStatus::Sent && client_id.is_none();
+                is_review
+                    || client_id == Some(&ours.id.0)
+                    || (is_typed && typing::is_recorded_as(ours, &text))
             }) {
                 Some(ours) => {
                     self.receipt = Some((ours.id.clone(), offset));

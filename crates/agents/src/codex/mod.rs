@@ -4,6 +4,7 @@ mod account;
 mod args;
 mod calls;
 mod changes;
+mod commands;
 mod descendants;
 mod dialect;
 mod external;
@@ -47,8 +48,8 @@ use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Dialect, FrameSender, FrameSink, Pipes, Relay, RelayArgs, RelayFollower};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Finder, Follower, LaunchContext, Log, Plan, Program,
-    Setup, Start,
+    AllowedCommand, Billing, Capabilities, CommandSupport, Driver, Finder, Follower, LaunchContext, Log,
+    Plan, Program, Setup, Start,
 };
 
 pub struct Codex;
@@ -73,6 +74,7 @@ impl Driver for Codex {
             forks: true,
             takes_mcp: true,
             is_plain: false,
+            commands: CommandSupport::HeldRuns,
         }
     }
 

@@ -222,6 +222,8 @@ impl Dialect for SharedServer {
             ToRelay::Answer { key, answer } => {
                 out.acts.extend(self.requests.answer(&key, &answer).map(Act::Send))
             }
+            // The daemon refuses one for a run that it doesn't hold.
+            ToRelay::Command { .. } => {}
             ToRelay::Interrupt => self.owes_interrupt = true,
         }
         self.settle(out);

@@ -75,16 +75,7 @@ impl Threads {
         {
             return out.acts.push(Act::Fail(format!("a wrapper adds to the arguments of codex: {why}")));
         }
-        let given = PARAMETERS
-            .iter()
-            .filter_map(|&(key, name)| Some((name.to_owned(), self.args.setting(key)?.into())));
-        let mut params = Value::Object(given.collect());
-        let cwd = &self.relay_args.cwd;
-        if !self.args.more_folders.is_empty() {
-            let more = self.args.more_folders.iter().map(|folder| cwd.join(folder));
-            params["runtimeWorkspaceRoots"] =
-                [cwd.clone()].into_iter().chain(more).map(|path| path.display().to_string()).collect();
-        }
+        let (mut params, cwd) = (self.parameters(), &self.relay_args.cwd);
         // A new thread takes the server's directory, and so isn't told of one.
         let Some(thread) = self.relay_args.fork.as_ref().or(self.relay_args.resume.as_ref()) else {
             return calls.send(Start, "thread/start", params, out);
@@ -97,6 +88,21 @@ impl Threads {
         // Otherwise the copy would start on its source's goal without being asked.
         params["deferGoalContinuation"] = json!(true);
         calls.send(Fork, "thread/fork", params, out);
+    }
+
+    /// What the user's arguments say of a thread.
+    pub fn parameters(&self) -> Value {
+        let given = PARAMETERS
+            .iter()
+            .filter_map(|&(key, name)| Some((name.to_owned(), self.args.setting(key)?.into())));
+        let mut params = Value::Object(given.collect());
+        let cwd = &self.relay_args.cwd;
+        if !self.args.more_folders.is_empty() {
+            let more = self.args.more_folders.iter().map(|folder| cwd.join(folder));
+            params["runtimeWorkspaceRoots"] =
+                [cwd.clone()].into_iter().chain(more).map(|path| path.display().to_string()).collect();
+        }
+        params
     }
 
     /// Returns the thread, if with this response the session has arrived in it.

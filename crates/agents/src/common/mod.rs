@@ -3,6 +3,7 @@
 pub mod account;
 pub mod answers;
 pub mod attachments;
+pub mod commands;
 pub mod elicitation;
 pub mod gist;
 pub mod handshake;

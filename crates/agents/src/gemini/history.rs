@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Fact, Fault, Message, MessageId, Saved, TurnEnd};
+use dogwatch_core::{ConversationId, Fact, Fault, Message, MessageId, Saved, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +22,8 @@ use crate::{Setup, Start, View};
 pub struct GeminiHistory {
     journal: Journal,
     home: Home,
+    /// As the relay last named it in this run.
+    conversation: Option<ConversationId>,
     chat: Option<PathBuf>,
     offset: u64,
     /// The conversation began in this run, and Gemini has kept none of its turns that are over.
@@ -159,6 +161,11 @@ impl History for GeminiHistory {
         // First, so that the chat has been read past whatever end the journal tells of.
         let (kept, mut facts) = (self.journal.read_new(view), Vec::new());
         for (fact, _) in &kept {
+            if let Fact::ConversationIs(new) = fact
+                && self.conversation.replace(new.clone()).is_some_and(|old| old != *new)
+            {
+                (self.chat, self.offset, self.is_new, self.tokens) = (None, 0, true, Tokens::default());
+            }
             if let (Fact::ConversationIs(conversation), None) = (fact, &self.chat) {
                 self.chat = self.home.chat(conversation);
                 self.chat.iter().for_each(|chat| self.tokens.find_subagent_chats(chat, conversation));
@@ -193,6 +200,10 @@ impl History for GeminiHistory {
                 // The model has the prompt. After one failed write, Gemini records nothing more.
                 Fact::Saved(Saved::Step { .. } | Saved::Reply(_)) => {
                     self.turn.is_unclear |= self.turn.prompt.is_none();
+                    facts.push((fact, at));
+                }
+                Fact::CommandEnded(..) => {
+                    self.turn = Turn::default();
                     facts.push((fact, at));
                 }
                 fact => facts.push((fact, at)),

@@ -23,8 +23,8 @@ use crate::common::wrapper::may_be_wrapped;
 use crate::records::jsonl;
 use crate::relay::{self, Relay, RelayFollower, journal};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, Log, MinVersion, Plan, Program,
-    Setup, Start,
+    AllowedCommand, Billing, Capabilities, CommandSupport, Driver, Follower, LaunchContext, Log, MinVersion,
+    Plan, Program, Setup, Start,
 };
 
 pub struct Gemini;
@@ -57,6 +57,7 @@ impl Driver for Gemini {
             forks: false,
             takes_mcp: true,
             is_plain: false,
+            commands: CommandSupport::HeldRuns,
         }
     }
 
@@ -129,7 +130,7 @@ impl Driver for Gemini {
     /// A chat file that is out of sight may still be there, and a load will tell.
     fn is_resumable(&self, setup: &Setup, conversation: &ConversationId) -> io::Result<bool> {
         let in_chat = || Home::of(setup).chat(conversation).map_or(Ok(false), |path| chat::has_prompt(&path));
-        Ok(journal::has_prompt(&journal::of(setup))? || in_chat()?)
+        Ok(journal::has_prompt_in(&journal::of(setup), conversation)? || in_chat()?)
     }
 
     fn log(&self, setup: &Setup, _: &ConversationId) -> io::Result<Log> {

@@ -70,6 +70,11 @@ pub fn post(tag: impl Serialize, segments: &[&str], body: Value, out: &mut Out) 
     out.send(json!({ "tag": tag, "method": "POST", "path": path(segments), "body": body }));
 }
 
+/// For a call that may be answered only after its turn. An interrupt or an answer must not wait behind it.
+pub fn post_slow(tag: impl Serialize, segments: &[&str], body: Value, out: &mut Out) {
+    out.send(json!({ "tag": tag, "method": "POST", "path": path(segments), "body": body, "is_slow": true }));
+}
+
 /// OpenCode's id for a message of ours. All conversations share one table, so it differs between them too.
 pub fn message_id(session: &str, ours: &str) -> String {
     let name = format!("{session} {ours}");

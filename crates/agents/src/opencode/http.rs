@@ -1,7 +1,7 @@
 //! Carrying [calls](super::calls) to the server, and its responses and events back.
 
 use std::io;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
 use base64::Engine;
@@ -41,16 +41,23 @@ pub fn connect(url: String, root: &'static str, password: String, inbox: FrameSi
     Box::new(move |frame| {
         if let Ok(flow) = StreamAction::deserialize(&frame["flow"]) {
             let _ = flows.send(flow);
+        } else if frame["is_slow"] == true {
+            let (http, frame, responses) = (http.clone(), frame.clone(), responses.clone());
+            std::thread::spawn(move || http.call(&frame, &responses));
         } else {
-            let response = http.request(text(&frame["method"]), text(&frame["path"]), &frame["body"]);
-            let response = http.as_frame(&frame["tag"], response);
-            responses.upgrade().inspect(|inbox| inbox.frame(response));
+            http.call(frame, &responses);
         }
         Ok(())
     })
 }
 
 impl Http {
+    fn call(&self, frame: &Value, responses: &Weak<FrameSink>) {
+        let response = self.request(text(&frame["method"]), text(&frame["path"]), &frame["body"]);
+        let response = self.as_frame(&frame["tag"], response);
+        responses.upgrade().inspect(|inbox| inbox.frame(response));
+    }
+
     fn request(&self, method: &str, path: &str, body: &Value) -> Result<Response<Body>, ureq::Error> {
         let login = STANDARD.encode(format!("{USER}:{}", self.password));
         let request = Request::builder().method(method).uri(format!("{}{}{path}", self.url, self.root));

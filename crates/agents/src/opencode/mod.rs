@@ -4,6 +4,7 @@
 
 mod args;
 mod calls;
+mod commands;
 mod credentials;
 mod edits;
 mod faults;
@@ -26,8 +27,8 @@ use crate::records::jsonl;
 use crate::relay::journal::{self, Journal};
 use crate::relay::{self, Relay, RelayFollower};
 use crate::{
-    AllowedCommand, Billing, Capabilities, Driver, Follower, LaunchContext, Log, MinVersion, Plan, Program,
-    Setup, Start,
+    AllowedCommand, Billing, Capabilities, CommandSupport, Driver, Follower, LaunchContext, Log, MinVersion,
+    Plan, Program, Setup, Start,
 };
 
 /// Older ones end a turn only if the reply's id sorts after the prompt's, and our ids are hashes.
@@ -72,6 +73,7 @@ impl Driver for OpenCode {
             forks: true,
             takes_mcp: true,
             is_plain: false,
+            commands: CommandSupport::HeldRuns,
         }
     }
 

@@ -17,12 +17,13 @@ pub struct Copilot {
     record: PathBuf,
     /// A piece of a reply that is an error, if the turn ends with it and the record agrees.
     suspect: Option<Value>,
-    /// The total as far as it has been passed on. It starts from 0 in each process.
+    /// The total as far as it has been passed on. It starts from 0 in each process and each session.
     counted: Tokens,
 }
 
 impl Adapter for Copilot {
     fn open(&mut self, session: &str) {
+        self.counted = Tokens::default();
         self.record =
             vendor_home("COPILOT_HOME", ".copilot").join(format!("session-state/{session}/events.jsonl"));
     }

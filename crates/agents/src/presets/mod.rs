@@ -119,7 +119,9 @@ impl Relay for Preset {
             })
         });
         Ok(Box::new(move |frame| {
-            is_prompt_out.fetch_or(frame["method"] == "session/prompt", Ordering::SeqCst);
+            // A command may never be saved, and is never sent again.
+            let is_command = json::text(&frame["params"]["prompt"][0]["text"]).starts_with('/');
+            is_prompt_out.fetch_or(frame["method"] == "session/prompt" && !is_command, Ordering::SeqCst);
             input.write_all(format!("{frame}\n").as_bytes())
         }))
     }

@@ -194,6 +194,9 @@ impl<H: History> Follower for RelayFollower<H> {
 
     fn encode(&self, order: Instruction<'_>, _: Option<&Screen>) -> Result<EncodedInput, String> {
         let told = match order {
+            Instruction::Prompt(message) if message.is_command => {
+                ToRelay::Command { id: message.id.to_string(), text: message.text.trim().to_owned() }
+            }
             Instruction::Prompt(message) => ToRelay::Prompt {
                 id: message.id.to_string(),
                 text: message.text.to_string(),

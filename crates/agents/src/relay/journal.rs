@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dogwatch_core::{ConversationId, Cost, Fact, Saved, TurnEnd, Usage};
+use dogwatch_core::{CommandOutcome, ConversationId, Cost, Fact, MessageId, Saved, TurnEnd, Usage};
 use dogwatch_os::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,12 @@ pub enum JournalEntry {
     Prompt {
         id: Option<String>,
         text: String,
+    },
+    /// A command of ours that has started no turn.
+    Command {
+        id: String,
+        text: String,
+        outcome: CommandOutcome,
     },
     /// One whole message of the model's.
     Reply {
@@ -112,7 +118,11 @@ pub fn append(path: &Path, mut kept: JournalEntry) -> io::Result<()> {
     }
     let decides_delivery = matches!(
         kept,
-        JournalEntry::Copied | JournalEntry::Offered | JournalEntry::Prompt { .. } | JournalEntry::End { .. }
+        JournalEntry::Copied
+            | JournalEntry::Offered
+            | JournalEntry::Command { .. }
+            | JournalEntry::Prompt { .. }
+            | JournalEntry::End { .. }
     );
     // The newline in front ends whatever a crash left of the line before.
     let line = format!("\n{}\n", serde_json::to_string(&Line { at: Timestamp::now(), kept })?);
@@ -124,6 +134,18 @@ pub fn append(path: &Path, mut kept: JournalEntry) -> io::Result<()> {
 /// One of its own, or those that a fork has copied.
 pub(crate) fn has_prompt(path: &Path) -> io::Result<bool> {
     unless_missing(jsonl::any(path, 0, |line| line["type"] == "prompt" || line["type"] == "copied"), false)
+}
+
+/// For an agent that keeps no empty conversation.
+pub(crate) fn has_prompt_in(path: &Path, conversation: &ConversationId) -> io::Result<bool> {
+    let is_in_another = std::cell::Cell::new(false);
+    let is_its_prompt = |line: &serde_json::Value| {
+        if line["type"] == "conversation" {
+            is_in_another.set(line["id"] != conversation.0);
+        }
+        line["type"] == "prompt" && !is_in_another.get()
+    };
+    unless_missing(jsonl::any(path, 0, is_its_prompt), false)
 }
 
 /// The newest running total of the conversation's cost.
@@ -166,6 +188,13 @@ fn log_entries(record: Record<'_>) -> Vec<LogEntry> {
     let Ok(Line { at, kept }) = serde_json::from_value(record.value) else { return Vec::new() };
     let entries = match kept {
         JournalEntry::Prompt { text, .. } => vec![Speaker::User.says(text)],
+        JournalEntry::Command {
+            text,
+            outcome: CommandOutcome::Ran(said) | CommandOutcome::Failed(said),
+            ..
+        } => std::iter::once(Speaker::User.says(text))
+            .chain((!said.is_empty()).then(|| Speaker::Note.says(said)))
+            .collect(),
         JournalEntry::Reply { text } => vec![Speaker::Agent.says(text)],
         JournalEntry::Tool { command, call } => vec![LogEntry { call, ..Speaker::Tool.says(command) }],
         JournalEntry::ToolResult { text, call, failed, patch, .. } => {
@@ -212,6 +241,9 @@ impl Journal {
         let fact = |kept| {
             Some(Fact::Saved(match kept {
                 JournalEntry::Conversation { id } => return Some(Fact::ConversationIs(id)),
+                JournalEntry::Command { id, outcome, .. } => {
+                    return Some(Fact::CommandEnded(MessageId(id), outcome));
+                }
                 JournalEntry::Used { usage } => return Some(Fact::Used(usage)),
                 JournalEntry::Spent { more, .. } => return Some(Fact::Used(Usage::of_cost(more))),
                 JournalEntry::Copied

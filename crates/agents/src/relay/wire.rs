@@ -20,6 +20,11 @@ pub enum ToRelay {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<AttachedFile>,
     },
+    /// A command of the agent's own. Only ever to an idle agent, and only once.
+    Command {
+        id: String,
+        text: String,
+    },
     /// An ask with a form gets `Picks`. Any other gets `Text`: an option that only one has as its label, or own text.
     Answer {
         key: String,

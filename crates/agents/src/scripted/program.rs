@@ -98,6 +98,8 @@ impl Agent<'_> {
     fn apply(&mut self, order: ToRelay) -> io::Result<()> {
         match order {
             ToRelay::Prompt { id, text, .. } => self.take_prompt(id, &text),
+            // Its driver says that it has none.
+            ToRelay::Command { .. } => Ok(()),
             ToRelay::Answer { answer, .. } => {
                 say(FromRelay::Asks { asks: Vec::new() })?;
                 self.take_step_or(if answer == Answer::Allow { "pushed" } else { "did not push" })

@@ -50,6 +50,11 @@ pub fn escaped_for_prompt(text: &str) -> String {
     if is_command { format!("{ESCAPE_PREFIX}{text}") } else { text.to_owned() }
 }
 
+/// The text that the agent is to get.
+pub fn as_given(message: &Message) -> String {
+    if message.is_command { message.text.trim().to_owned() } else { escaped_for_prompt(&message.text) }
+}
+
 /// What survives an agent's own tidying of spaces, invisible characters and accents.
 pub fn letters(text: &str) -> String {
     let is_letter = |character: &char| character.is_alphanumeric() || character.is_ascii_punctuation();
@@ -73,7 +78,7 @@ pub fn after_images<'d>(message: &Message, draft: &'d str) -> &'d str {
 
 /// Whether a prompt box holds this message and nothing else. Of a long text it shows only the end.
 pub fn is_typed_as(message: &Message, draft: &str) -> bool {
-    let (ours, shown) = (letters(&escaped_for_prompt(&message.text)), letters(after_images(message, draft)));
+    let (ours, shown) = (letters(&as_given(message)), letters(after_images(message, draft)));
     if shown.is_empty() {
         let mut symbols = draft.chars().filter(|character| !character.is_whitespace()).peekable();
         return ours.is_empty() && symbols.peek().is_some() && symbols.all(|it| message.text.contains(it));
@@ -85,7 +90,7 @@ pub fn is_typed_as(message: &Message, draft: &str) -> bool {
 }
 
 pub fn is_recorded_as(message: &Message, recorded: &str) -> bool {
-    let (ours, recorded) = (letters(&escaped_for_prompt(&message.text)), letters(recorded));
+    let (ours, recorded) = (letters(&as_given(message)), letters(recorded));
     recorded == ours || (ours.len() >= DISTINCTIVE && recorded.contains(&ours))
 }
 

@@ -71,6 +71,11 @@ pub struct Run {
     /// Send this image or other file with the first message. Repeat the flag for up to 10, of 20 MiB each
     #[arg(long, value_name = "FILE", conflicts_with_all = ["host", "issue"])]
     pub attach: Vec<PathBuf>,
+    /// Run the first message as the agent's own command or skill, such as /review
+    #[arg(long, conflicts_with_all = ["issue", "attach"])]
+    pub command: bool,
+    #[arg(long, hide = true, overrides_with = "command")]
+    pub no_command: bool,
     #[command(flatten)]
     pub isolation: Isolation,
     /// Tell the agent to carry on whenever it stops, until it marks its task

@@ -37,6 +37,9 @@ pub struct Send {
     /// Send this image or other file with the message. Repeat the flag for up to 10, of 20 MiB each
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
+    /// Run the text as the agent's own command or skill, such as /compact. --wait prints its output
+    #[arg(long, conflicts_with = "attach")]
+    pub command: bool,
     /// Your own key for the message, so that repeating the command sends it only once to each session
     #[arg(long, value_name = "KEY")]
     pub id: Option<String>,

@@ -96,13 +96,15 @@ pub async fn list(connection: &Connection, one: One) -> Outcome {
             } else {
                 Tint::Plain
             };
-            let outcome =
-                message.detail.map(|detail| format!("({detail})")).or(message.reply).unwrap_or_default();
+            let text = if message.command { format!("(command) {}", message.text) } else { message.text };
+            let has_output = message.status == MessageStatus::Answered && message.reply.is_some();
+            let detail = message.detail.filter(|_| !(message.command && has_output));
+            let outcome = detail.map(|detail| format!("({detail})")).or(message.reply).unwrap_or_default();
             let plain = |text| (text, Tint::Plain);
             [
                 plain(message.id),
                 (message.status.to_string(), tint),
-                plain(brief(&message.text, widest)),
+                plain(brief(&text, widest)),
                 plain(brief(&outcome, 2 * widest)),
             ]
         });

@@ -43,6 +43,7 @@ pub mod search;
 pub mod send;
 pub mod service;
 pub mod sessions;
+mod slash_command;
 pub mod smoke;
 pub mod team;
 mod uploads;

@@ -9,7 +9,7 @@ use dogwatch_os::attributes::Attributes;
 
 use super::here::{self, Purpose};
 use super::remote::Remote;
-use super::{attach, launch, messages, profiles, readiness, uploads, worktree};
+use super::{attach, launch, messages, profiles, readiness, slash_command, uploads, worktree};
 use crate::arguments::{Fork, Launch, Run};
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
@@ -56,6 +56,7 @@ pub async fn run_here(
     let new = NewSession {
         name: run.name,
         message,
+        command: switch(run.command, run.no_command),
         size: size.map(|size| (size.cols, size.rows)),
         priority: run.priority,
         until_done: switch(run.until_done, run.no_until_done),
@@ -81,6 +82,10 @@ pub async fn run_here(
     if !files.is_empty() && new.issue.is_some() {
         return Err(Failure::Usage("files can't be attached to an issue's text".to_owned()));
     }
+    let is_command = new.command == Some(true);
+    if is_command && (new.message.is_none() || new.issue.is_some() || !files.is_empty()) {
+        return Err(Failure::Usage("--command needs -m, and takes neither files nor an issue".to_owned()));
+    }
     let (message, with_files) = uploads::FirstMessage::set_aside(new.message.take(), &files)?;
     new.message = message;
     // Or the daemon would send the profile's ahead of the files.
@@ -102,7 +107,14 @@ pub async fn run_here(
         first.send(connection, &session).await?;
     }
     launch::notices(connection, &new, &session).iter().for_each(|notice| warn(notice));
-    hand_over(connection, session, attaches).await
+    if let Some(text) = new.message.as_ref().filter(|_| !is_command && new.issue.is_none()) {
+        slash_command::tell_if_mistaken(text, Some(&session.agent));
+    }
+    hand_over(connection, session.clone(), attaches).await?;
+    match is_command && !(attaches && is_on_terminal()) {
+        true => slash_command::confirm_first(&connection.client, &session).await,
+        false => Ok(()),
+    }
 }
 
 /// Given a terminal.

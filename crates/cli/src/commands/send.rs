@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::follow::within;
 use super::outlook::{Outlook, Watcher, hold};
-use super::{messages, recipients, uploads};
+use super::{messages, recipients, slash_command, uploads};
 use crate::arguments::Send;
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -33,6 +33,7 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let new = NewMessage {
         text: messages::text_or_input(text)?,
         key: send.id,
+        command: send.command,
         attachments: files.iter().map(|file| file.id.clone()).collect(),
     };
     connection.live().await?;
@@ -45,11 +46,18 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
     let mut queued = Vec::new();
     for name in names {
         match messages::post(connection, &name, new.clone()).await {
-            Ok(message) => {
+            Ok(mut message) => {
                 let session = connection.client.session(&name).await.ok();
                 tell_of_delay(&message, session.as_ref().filter(|_| !send.wait));
+                if !new.command {
+                    slash_command::tell_if_mistaken(&new.text, session.as_ref().map(|it| it.agent.as_str()));
+                }
                 if !send.wait {
                     report.id(&name, &message);
+                }
+                if let Some(session) = session.as_ref().filter(|_| new.command && !send.wait) {
+                    let outcome = slash_command::confirm(&connection.client, session, &mut message).await;
+                    outcome.unwrap_or_else(|failure| report.failure(&name, failure));
                 }
                 queued.push((Sent { session: name, message }, session));
             }
@@ -60,6 +68,7 @@ pub async fn send(connection: &Connection, send: Send) -> Outcome {
         let replies = queued.iter_mut().map(async |(sent, session)| {
             let outcome = await_reply(connection, sent, session.as_ref(), send.timeout).await;
             report.reply(sent);
+            slash_command::conclude(&connection.client, &sent.message).await;
             outcome.unwrap_or_else(|failure| report.failure(&sent.session, failure));
         });
         join_all(replies).await;

@@ -47,6 +47,9 @@ impl Profile {
             new.cwd = cwd.resolved();
         }
         new.name = new.name.or_else(|| text(&self.name));
+        // A profile that has a message says only of that one whether it is a command.
+        let is_command = self.command == Some(true) && new.message.is_some() != self.message.is_some();
+        new.command = new.command.or(self.command.map(|_| is_command));
         new.message = new.message.or_else(|| self.message.clone().map(|message| message.0));
         if new.worktree.is_none() && new.branch.is_none() {
             match self.worktree.clone() {

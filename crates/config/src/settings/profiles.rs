@@ -35,6 +35,8 @@ pub struct Profile {
     pub host: Option<Text>,
     /// The first message, in up to 512 KiB.
     pub message: Option<Message>,
+    /// Whether the first message is the agent's own command, such as `/review`.
+    pub command: Option<bool>,
     /// Files that `run` sends with the first message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attach: Vec<Directory>,

@@ -13,18 +13,18 @@ pub struct CreateSession {
     pub actor: Actor,
     pub session: Session,
     pub first_message: Option<String>,
+    /// That message is a command of the agent's own.
+    pub is_command: bool,
 }
 
 impl Operation for CreateSession {
     type Output = ();
 
     fn decide(&self, transaction: &mut Transaction<'_>) -> Result<(), Halt> {
-        let Self { actor, session, first_message } = self;
-        let send = first_message.clone().map(|text| Command::Send {
-            text,
-            attachments: Vec::new(),
-            key: None,
-            sender: actor.sender(),
+        let Self { actor, session, first_message, is_command } = self;
+        let send = first_message.clone().map(|text| match is_command {
+            true => Command::SendCommand { text, key: None },
+            false => Command::Send { text, attachments: Vec::new(), key: None, sender: actor.sender() },
         });
         transaction.add(Change::LaunchSettings(session.id.clone()));
         Ok(transaction.create(actor, session, send)?)

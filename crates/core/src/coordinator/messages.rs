@@ -3,7 +3,10 @@
 use super::Operation;
 use super::rejection::Rejection;
 use super::transaction::{Halt, Transaction};
-use crate::model::{Actor, AttachedFile, Command, Message, MessageId, SessionId};
+use crate::model::{
+    Actor, AttachedFile, Command, LONGEST_COMMAND_NAME, Message, MessageId, SessionId, SlashCommand,
+};
+use crate::session::Power;
 
 /// Of a message or an answer, in bytes.
 pub const LONGEST_TEXT: usize = 512 << 10;
@@ -46,6 +49,39 @@ impl Operation for SendMessage {
             sender: actor.sender(),
         };
         transaction.enqueue(actor, id, send)
+    }
+}
+
+/// Like [`SendMessage`], for a command of the agent's own.
+pub struct SendCommand {
+    pub actor: Actor,
+    pub to: String,
+    pub text: String,
+    pub has_attachments: bool,
+    pub key: Option<String>,
+    /// Why that session can take no command, if the daemon knows of a reason.
+    pub obstacle: Option<Rejection>,
+}
+
+impl Operation for SendCommand {
+    type Output = MessageId;
+
+    fn decide(&self, transaction: &mut Transaction<'_>) -> Result<MessageId, Halt> {
+        let Self { actor, to, text, has_attachments, key, obstacle } = self;
+        actor.may(Power::RunCommand, None).map_err(Rejection::from)?;
+        check_command(text)?;
+        if *has_attachments {
+            return Err(Rejection::CommandWithFiles.into());
+        }
+        let id = &transaction.view.session_named(to)?.id;
+        check_key(key.as_deref())?;
+        let earlier = key.as_deref().map(|key| transaction.message_with_key(id, key)).transpose()?;
+        if let Some(earlier) = earlier.flatten() {
+            let is_same = earlier.is_command && *earlier.text == **text;
+            return Ok(unless_reused(earlier, is_same)?);
+        }
+        obstacle.clone().map_or(Ok(()), Err)?;
+        transaction.enqueue(actor, id, Command::SendCommand { text: text.clone(), key: key.clone() })
     }
 }
 
@@ -92,7 +128,14 @@ pub(super) fn sent_before(
 
 /// A message that has the same key as an earlier one must have its text and its files too.
 pub(super) fn repeated(earlier: Message, text: &str, attachments: &[String]) -> Result<MessageId, Rejection> {
-    match earlier.own_text() == text && earlier.attachments.iter().map(|file| &file.id).eq(attachments) {
+    let is_same = !earlier.is_command
+        && earlier.own_text() == text
+        && earlier.attachments.iter().map(|file| &file.id).eq(attachments);
+    unless_reused(earlier, is_same)
+}
+
+fn unless_reused(earlier: Message, is_same: bool) -> Result<MessageId, Rejection> {
+    match is_same {
         true => Ok(earlier.id),
         false => Err(Rejection::KeyReused { key: earlier.key.unwrap_or_default(), message: earlier.id }),
     }
@@ -110,6 +153,11 @@ pub fn check_note(field: &'static str, note: &str) -> Result<(), Rejection> {
         ..=LONGEST_NOTE => Ok(()),
         _ => Err(Rejection::NoteTooLong { field, limit: LONGEST_NOTE }),
     }
+}
+
+pub fn check_command(text: &str) -> Result<(), Rejection> {
+    check_text(text)?;
+    SlashCommand::parse(text).map(drop).ok_or(Rejection::NotACommand { longest: LONGEST_COMMAND_NAME })
 }
 
 pub fn check_text(text: &str) -> Result<(), Rejection> {

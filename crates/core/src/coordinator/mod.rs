@@ -48,7 +48,9 @@ pub use self::discovery::{ConversationRole, OpenConversation, found_name, found_
 pub use self::jobs::*;
 pub use self::lanes::{ControlLane, FindLane, LaneAction, LaneProgress};
 pub use self::loading::{FolderFate, RecordLoss, RunRecord, SessionRecord, judge_folder};
-pub use self::messages::{LONGEST_TEXT, SendMessage, WithdrawMessage, check_note, check_text};
+pub use self::messages::{
+    LONGEST_TEXT, SendCommand, SendMessage, WithdrawMessage, check_command, check_note, check_text,
+};
 pub use self::outbox::{
     AbandonHost, NoteRefusalTold, OutgoingEnvelope, PrepareEnvelope, Recipient, ReviewRemoteMessage,
     SendRemote, TakeReceipt,

@@ -31,6 +31,13 @@ pub enum Rejection {
 
     #[error("the text is empty")]
     EmptyText,
+    #[error(
+        "a command is a slash and a name of up to {longest} bytes, such as /compact, and then any arguments; \
+         other text, a shell's `!` too, can only be sent as a message"
+    )]
+    NotACommand { longest: usize },
+    #[error("a command takes no attachments; name a file in its arguments, or send it in a message first")]
+    CommandWithFiles,
     #[error("the text is over the limit of {} KiB; put it in a file and name that", .limit >> 10)]
     TextTooLong { limit: usize },
     #[error("the {field} is over the limit of {} KiB", .limit >> 10)]
@@ -157,6 +164,8 @@ impl Rejection {
             Self::BadName(_)
             | Self::StopTimePassed
             | Self::EmptyText
+            | Self::NotACommand { .. }
+            | Self::CommandWithFiles
             | Self::TextTooLong { .. }
             | Self::NoteTooLong { .. }
             | Self::BadKey { .. }

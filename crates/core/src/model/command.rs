@@ -17,6 +17,11 @@ pub enum Command {
         key: Option<String>,
         sender: Sender,
     },
+    /// Queues a command of the agent's own, such as `/compact`.
+    SendCommand {
+        text: String,
+        key: Option<String>,
+    },
     /// For a lane. With `reply_to`, nobody waits, and that session is to get the reply.
     Ask {
         ask: Relayed,
@@ -85,7 +90,9 @@ pub(crate) enum CommandKind {
 impl Command {
     pub(crate) fn kind(&self) -> CommandKind {
         match self {
-            Self::Send { .. } | Self::Ask { .. } | Self::Relay(_) => CommandKind::Sends,
+            Self::Send { .. } | Self::SendCommand { .. } | Self::Ask { .. } | Self::Relay(_) => {
+                CommandKind::Sends
+            }
             Self::Answer { .. } | Self::Interrupt => CommandKind::Types,
             Self::Stop | Self::Sleep | Self::Cut | Self::Retire { .. } => CommandKind::Ends,
             Self::Resume | Self::Restart | Self::HandOff(_) => CommandKind::Starts,

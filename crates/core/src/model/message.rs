@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attached_file::{AttachedFile, with_file_names, without_file_lines};
 use super::ids::{MessageId, WriteId};
+use super::slash_command::CommandEffect;
 use super::words::words;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,11 @@ pub struct Message {
     pub text: Arc<str>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<AttachedFile>,
+    /// The text is a command of the agent's own. It is written once at most.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_command: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_effect: Option<CommandEffect>,
     pub status: MessageStatus,
     /// Why it has that status, where that isn't plain.
     pub detail: Option<String>,
@@ -165,6 +171,8 @@ impl Message {
             sender,
             text: text.into(),
             attachments: Vec::new(),
+            is_command: false,
+            command_effect: None,
             status: MessageStatus::Queued,
             detail: None,
             reply: None,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::external::ExitEvidence;
 use super::ids::{ConversationId, MessageId, ProcessId, RunNumber, WriteId};
 use super::request::{Ask, Need};
+use super::slash_command::CommandOutcome;
 use super::usage::Usage;
 use super::words::words;
 
@@ -52,6 +53,8 @@ pub enum Fact {
         end: TurnEnd,
         reply: Option<String>,
     },
+    /// Our command is over, and has started no turn. One that becomes a prompt has a [`Saved::Receipt`].
+    CommandEnded(MessageId, CommandOutcome),
     /// The agent has ended the turn by a rule of its own, of which its history may have no mark.
     GivesUp(String),
     /// The agent speaks no protocol that its driver knows, so it will never check in.

@@ -12,6 +12,8 @@ pub enum Power {
     Send,
     /// Upload a file, or send a message that has one.
     AttachFiles,
+    /// Run a command of an agent's own, such as `/compact`.
+    RunCommand,
     Ask,
     Notify,
     Start,
@@ -63,6 +65,8 @@ impl Power {
             Self::ReadOtherConversations => (Nowhere, "read a conversation that no session has"),
             Self::Send => (Everywhere, "send"),
             Self::AttachFiles => (Nowhere, "attach files"),
+            // Commands change permissions, models and logins, and a custom one runs its shell lines unasked.
+            Self::RunCommand => (Nowhere, "run an agent's own commands"),
             Self::Ask => (Everywhere, "ask"),
             Self::Notify => (Everywhere, "notify"),
             Self::Start => (Everywhere, "start a session"),
@@ -95,6 +99,7 @@ impl Command {
         match self {
             Self::Send { attachments, .. } if !attachments.is_empty() => Power::AttachFiles,
             Self::Send { .. } => Power::Send,
+            Self::SendCommand { .. } => Power::RunCommand,
             Self::Ask { .. } | Self::TakeOver(_) => Power::Ask,
             // Whose message it is has been asked of `Actor::may_withdraw`.
             Self::Unsend(_) => Power::Send,

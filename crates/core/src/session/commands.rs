@@ -23,6 +23,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         && matches!(
             command,
             Command::Send { sender: Sender::Person, .. }
+                | Command::SendCommand { .. }
                 | Command::Mark { by: Sender::Person, .. }
                 | Command::Interrupt
                 | Command::Stop
@@ -39,6 +40,9 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         Command::Send { text, attachments, key, sender } => {
             let text = with_file_lines(&text, &attachments);
             delivery::accept(step, text, key, sender)?.attachments = attachments;
+        }
+        Command::SendCommand { text, key } => {
+            delivery::accept(step, text, key, Sender::Person)?.is_command = true;
         }
         Command::Ask { ask, reply_to } => lane::accept_ask(step, ask, reply_to)?,
         Command::Relay(relayed) => _ = lane::accept_relayed(step, relayed)?,
@@ -160,7 +164,7 @@ fn interrupt(step: &mut Step) -> Result<(), Refusal> {
         return Err(Refusal::OutOfReach);
     }
     let under_way = matches!(step.session.run.control(), Some(Control { action: Action::Interrupt, .. }));
-    if step.session.can_write() && step.session.run.is_in_a_turn() && !under_way {
+    if step.session.can_write() && step.session.can_be_interrupted() && !under_way {
         step.log(Event::Interrupt);
         delivery::start_interrupt(step);
     }

@@ -21,6 +21,7 @@ pub(super) fn observe(step: &mut Step, Observation { run, at, fact }: Observatio
             step.log(Event::Notice { detail: format!("it goes on with {given}, not {wanted}: {cause}") });
         }
         Fact::Saved(saved) => history::note_saved(step, saved, at),
+        Fact::CommandEnded(id, outcome) => delivery::note_command_ended(step, &id, outcome),
         Fact::MendedCopy { original, copy } => history::note_mended_copy(step, original, copy),
         Fact::ToolBegan(tool) => history::note_tool_began(step, tool),
         Fact::ToolEnded(id) => history::note_tool_ended(step, &id),

@@ -94,6 +94,12 @@ fn no_agent_undoes_a_persons_stop_whoever_else_has_stopped_it() {
 }
 
 #[test]
+fn only_a_person_runs_an_agents_own_command() {
+    let refusal = Bench::idle().by(&orchestrator(), Command::SendCommand { text: "/it".into(), key: None });
+    assert!(matches!(refusal, Err(Refusal::Denied(Denial::PersonOnly { .. }))), "{refusal:?}");
+}
+
+#[test]
 fn only_a_person_sends_files() {
     let mut bench = Bench::idle();
     let file = AttachedFile { id: "1".into(), name: "a".into(), size: 1, path: "/a".into(), inline: None };

@@ -26,6 +26,7 @@ mod remote_messages;
 mod removal;
 mod requests;
 mod runs;
+mod slash_commands;
 mod sleep;
 mod stalls;
 mod stored;

@@ -25,7 +25,7 @@ fn every_stored_name_is_pinned() {
         Sender, Actor, Activity, Reading, TurnOutcome, Turn, Goal, Stage, Phase, Answer, Action
     );
     trace!(Reaction, Mergeability, PullStatus, PullAlertKind, WindDown, RemovalTrigger, WorktreeOrder);
-    trace!(RemoteMessageKind, Transmission, EventKind, Fallback);
+    trace!(RemoteMessageKind, Transmission, EventKind, CommandEffect, Fallback);
     trace!(JobState, JobReason, CheckEnd, Task, JobStage, BaseCheck, MergeProgress, Result<(), String>);
     trace!(StoredSession, Message, RemoteMessage, Contact, Job, Batch);
 

@@ -131,6 +131,7 @@ pub fn message(message: &Message) -> api::Message {
         detail: message.detail.clone(),
         text: message.own_text().to_owned(),
         attachments: message.attachments.iter().map(attached_file).collect(),
+        command: message.is_command,
         reply: message.reply.as_deref().map(str::to_owned),
         queued_at: message.queued_at,
         changed_at: message.changed_at,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dogwatch_agents::{EncodedInput, Instruction};
 use dogwatch_config::{Config, Paths};
-use dogwatch_core::{Action, Cleared, Fact, Session, WriteId};
+use dogwatch_core::{Action, Cleared, CommandOutcome, Fact, Session, SlashCommand, WriteId};
 use dogwatch_git::Git;
 use dogwatch_holder::protocol::ToHolder;
 use dogwatch_os::Native;
@@ -123,6 +123,9 @@ impl Runner {
 
     /// Safe to repeat: the holder, or the write log of an external run, skips a write that has been made.
     pub fn write(&self, supervised: &mut Supervised, id: WriteId, action: &Action) {
+        if let Some(refusal) = supervised.refusal_of_command(action) {
+            return supervised.note(refusal);
+        }
         self.connect(supervised);
         let unsafe_now = |_| EncodedInput { text: String::new(), screen_token: Some(NO_SCREEN) };
         let writing = supervised.encode(action).unwrap_or_else(unsafe_now);
@@ -218,6 +221,23 @@ impl Supervised {
         let can_inspect = run.inspect_wanted && run.pane_check != PaneCheck::Running;
         let at_once = (can_inspect || !self.pending.is_empty()).then_some(now);
         [probe_at, run.launch_at, self.next_memory_check(), at_once].into_iter().flatten().min()
+    }
+
+    pub fn why_no_commands(&self) -> Option<String> {
+        let run = &self.session.run;
+        let is_external = run.external.is_some() && !run.is_over();
+        self.driver.capabilities(self.session.spec.mode).commands.check(self.driver.name(), is_external).err()
+    }
+
+    /// For a command that is not to be written, since the agent would take it for a prompt.
+    fn refusal_of_command(&self, action: &Action) -> Option<Fact> {
+        let Action::Prompt(id) = action else { return None };
+        let message = self.session.messages().iter().find(|it| &it.id == id && it.is_command)?;
+        let command = SlashCommand::parse(&message.text)?;
+        let why = self
+            .why_no_commands()
+            .or_else(|| self.run.reading.as_ref()?.follower.check_command(command).err())?;
+        Some(Fact::CommandEnded(id.clone(), CommandOutcome::Failed(why)))
     }
 
     pub fn encode(&self, action: &Action) -> Result<EncodedInput, String> {

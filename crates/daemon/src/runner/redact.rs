@@ -6,7 +6,8 @@
 
 use dogwatch_config::secrets::{Secrets, without_own_secrets};
 use dogwatch_core::{
-    Ask, Fact, ForgeNews, Input, Need, Observation, OpenTool, Presence, Saved, TurnEnd, WorktreeOutcome,
+    Ask, CommandOutcome, Fact, ForgeNews, Input, Need, Observation, OpenTool, Presence, Saved, TurnEnd,
+    WorktreeOutcome,
 };
 
 use super::supervised::Supervised;
@@ -96,6 +97,7 @@ fn of_fact(fact: &mut Fact) -> Vec<&mut String> {
         | Fact::GivesUp(text)
         | Fact::LastWords(text)
         | Fact::ToolBegan(OpenTool { gist: text, .. })
+        | Fact::CommandEnded(_, CommandOutcome::Ran(text) | CommandOutcome::Failed(text))
         | Fact::Unfit(text)
         | Fact::Unrecognised(text)
         | Fact::Cleared(Err(text))

@@ -97,7 +97,7 @@ qualify_fields! {
     WorktreePlan { cleaned: path, branch, link, copy, setup, notices; }
     WorktreeBranch { cleaned: name, new_from, tracks; }
     Answered { cleaned: session, sent; }
-    Message { addresses: id; cleaned: key, from, status, chain, attachments; kept: detail, text, reply, queued_at, changed_at, place; }
+    Message { addresses: id; cleaned: key, from, status, chain, attachments; kept: detail, text, command, reply, queued_at, changed_at, place; }
     LogPage { cleaned: entries, cursor, earlier; kept: partial; }
     LogEntry { cleaned: speaker, call; kept: at, text, failed, patch; }
 

@@ -7,6 +7,7 @@ use super::dialect::OpenCodeDialect;
 use super::round;
 use super::tags::{self, Response, Tag};
 use crate::common::attachments::{self, Content};
+use crate::common::commands::failed;
 use crate::common::json::list;
 use crate::opencode::args::Args;
 use crate::opencode::calls::{self, without_nulls};
@@ -23,11 +24,26 @@ pub struct Offer {
     pub message: String,
     pub is_refused: bool,
     pub is_interrupted: bool,
-    text: String,
+    pub is_command: bool,
+    pub text: String,
     files: Vec<AttachedFile>,
 }
 
 impl Offer {
+    /// OpenCode makes the prompt from the command's template.
+    pub fn of_command(session: &str, id: String, text: String) -> Self {
+        let message = calls::message_id(session, &id);
+        Self {
+            id,
+            message,
+            is_refused: false,
+            is_interrupted: false,
+            is_command: true,
+            text,
+            files: Vec::new(),
+        }
+    }
+
     /// Without ids of their own, a second try would add them to the message again. That is also why a file isn't given
     /// by its path, for which OpenCode makes parts itself. The text is stored last, since that is the receipt.
     fn parts(&self) -> Vec<Value> {
@@ -50,7 +66,7 @@ impl Offer {
 #[derive(Default)]
 pub struct Choice {
     agent: Option<String>,
-    model: Option<(String, String)>,
+    pub model: Option<(String, String)>,
     variant: Option<String>,
 }
 
@@ -91,6 +107,14 @@ impl Choice {
         self.model.as_ref().map(|(provider, id)| format!("{provider}/{id}"))
     }
 
+    /// A command's own agent and model outrank these.
+    pub fn for_command(&self, message: &str, name: &str, arguments: &str) -> Value {
+        without_nulls(json!({
+            "messageID": message, "command": name, "arguments": arguments,
+            "agent": self.agent, "model": self.model(), "variant": self.variant,
+        }))
+    }
+
     pub fn for_session(&self) -> Value {
         let model = self.model.as_ref().map(|(provider, id)| json!({ "providerID": provider, "id": id }));
         without_nulls(json!({ "agent": self.agent, "model": model }))
@@ -101,7 +125,15 @@ impl OpenCodeDialect {
     pub(super) fn offer(&mut self, id: String, text: String, files: Vec<AttachedFile>, out: &mut Out) {
         let message = calls::message_id(&self.session, &id);
         calls::get(Tag::Lookup, &["session", &self.session, "message", &message], out);
-        self.offer = Some(Offer { id, message, is_refused: false, is_interrupted: false, text, files });
+        self.offer = Some(Offer {
+            id,
+            message,
+            is_refused: false,
+            is_interrupted: false,
+            is_command: false,
+            text,
+            files,
+        });
         // From here on progress is expected, so a server that has hung is noticed.
         out.say(FromRelay::State { activity: Activity::Working });
     }
@@ -126,7 +158,16 @@ impl OpenCodeDialect {
         if let Some(offer) = self.offer.as_mut().filter(|offer| !offer.is_refused && !self.turns.is_open()) {
             offer.is_refused = true;
             let detail = format!("OpenCode didn't take the prompt: {}", faults::headline(words));
-            out.keep(JournalEntry::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } });
+            out.keep(match offer.is_command {
+                true => JournalEntry::Command {
+                    id: offer.id.clone(),
+                    text: offer.text.clone(),
+                    outcome: failed(&detail),
+                },
+                false => {
+                    JournalEntry::End { end: TurnEnd::Failed { fault: Fault::Other, detail, until: None } }
+                }
+            });
             out.say(FromRelay::State { activity: Activity::Idle });
         }
     }

@@ -11,6 +11,7 @@ use super::turns::Turns;
 use crate::common::json::{list, text};
 use crate::opencode::args::Args;
 use crate::opencode::calls;
+use crate::opencode::commands::Command;
 use crate::opencode::server;
 use crate::opencode::size_limits;
 use crate::opencode::usage::tell_of_window;
@@ -37,6 +38,7 @@ pub struct OpenCodeDialect {
     /// For the size of that model's context.
     has_asked_for_window: bool,
     pub(super) offer: Option<Offer>,
+    pub(super) command: Option<Command>,
     pub(super) turns: Turns,
     pub(super) asks: Asks,
     pub(super) others: Others,
@@ -49,6 +51,7 @@ impl Dialect for OpenCodeDialect {
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
             ToRelay::Prompt { id, text, attachments, .. } => self.offer(id, text, attachments, out),
+            ToRelay::Command { id, text } => self.begin_command(id, text, out),
             ToRelay::Answer { key, answer } => self.asks.answer(&key, answer, out),
             ToRelay::Interrupt => {
                 self.offer.iter_mut().for_each(|offer| offer.is_interrupted = true);
@@ -65,6 +68,7 @@ impl Dialect for OpenCodeDialect {
         };
         match &response.tag {
             Tag::Lookup | Tag::Recall | Tag::Prompt => self.go_on_delivering(&response, out),
+            Tag::Command(id, step) => self.go_on_with_command(id, *step, &response, out),
             Tag::Answer(request) if response.is_ok() || response.is_missing() => {
                 self.asks.close(request, out)
             }
@@ -104,6 +108,7 @@ impl OpenCodeDialect {
         if session != self.session {
             return self.handle_another(kind, session, event, out);
         }
+        self.follow_compaction(kind, event, out);
         match kind {
             "session.status" => self.turns.handle_status(&event["status"], out),
             "session.error" if self.turns.is_open() => self.turns.note_error(&event["error"], out.now),

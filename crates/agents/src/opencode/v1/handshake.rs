@@ -61,7 +61,13 @@ impl OpenCodeDialect {
             Tag::Session => self.take_session(body, out),
             Tag::Fork => self.take_fork(body, out),
             Tag::Baseline => self.check_in(list(body), out),
-            Tag::Lookup | Tag::Recall | Tag::Prompt | Tag::Answer(_) | Tag::Abort | Tag::Providers => {}
+            Tag::Lookup
+            | Tag::Recall
+            | Tag::Prompt
+            | Tag::Answer(_)
+            | Tag::Abort
+            | Tag::Providers
+            | Tag::Command(..) => {}
         }
     }
 

@@ -1,6 +1,7 @@
 //! OpenCode 1, whose events are updates to messages and their parts.
 
 mod asks;
+mod commands;
 mod delivery;
 mod dialect;
 mod handshake;

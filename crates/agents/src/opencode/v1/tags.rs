@@ -35,6 +35,17 @@ pub enum Tag {
     Abort,
     /// For the size of the model's context.
     Providers,
+    /// For the slash command with this id.
+    Command(String, CommandStep),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandStep {
+    List,
+    Run,
+    Compact,
+    New,
 }
 
 pub fn get_newest_messages(tag: Tag, session: &str, out: &mut Out) {

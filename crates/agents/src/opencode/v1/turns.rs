@@ -133,9 +133,14 @@ impl Turns {
             if let Some(info) = round.take_completion() {
                 self.complete_round(message, &info, out);
             }
-        } else if is_typed(part) && self.announced.contains(message) && !self.done.contains(message) {
+        } else if (is_typed(part) || part["type"] == "subtask")
+            && self.announced.contains(message)
+            && !self.done.contains(message)
+        {
             let ours = offer.take_if(|offer| offer.message == message);
-            self.note_prompt(message, ours.as_ref().map(|offer| offer.id.clone()), text(&part["text"]), out);
+            let stored = part["text"].as_str().unwrap_or(text(&part["prompt"]));
+            let words = ours.as_ref().filter(|offer| offer.is_command).map_or(stored, |offer| &offer.text);
+            self.note_prompt(message, ours.as_ref().map(|offer| offer.id.clone()), words, out);
             if ours.is_some_and(|offer| offer.is_interrupted) {
                 self.note_interrupt();
             }

@@ -26,6 +26,10 @@ pub struct Offer {
 }
 
 impl Offer {
+    pub fn new(id: String, message: String, text: String) -> Self {
+        Self { id, message, text, files: Vec::new(), is_interrupted: false }
+    }
+
     fn body(&self) -> Value {
         let file =
             |it: &AttachedFile| Some(json!({ "uri": file_url(&it.inline.as_ref()?.path), "name": it.name }));
@@ -39,7 +43,7 @@ impl OpenCodeDialect {
     pub(super) fn offer(&mut self, id: String, text: String, files: Vec<AttachedFile>, out: &mut Out) {
         let message = calls::message_id(&self.session, &id);
         calls::get(Delivery::Lookup, &["session", &self.session, "message", &message], out);
-        self.offer = Some(Offer { id, message, text, files, is_interrupted: false });
+        self.offer = Some(Offer { files, ..Offer::new(id, message, text) });
         // From here on progress is expected, so a server that has hung is noticed.
         out.say(FromRelay::State { activity: Activity::Working });
     }

@@ -6,6 +6,7 @@ use dogwatch_core::{ConversationId, TurnEnd};
 use serde_json::{Value, json};
 
 use super::asks::Asks;
+use super::commands::Running;
 use super::delivery::Offer;
 use super::opening::Start;
 use super::others::Others;
@@ -36,6 +37,7 @@ pub struct OpenCodeDialect {
     /// The sessions that are at work, while catching up.
     pub(super) active: Value,
     pub(super) offer: Option<Offer>,
+    pub(super) command: Option<Running>,
     pub(super) turns: Turns,
     pub(super) tools: Tools,
     pub(super) asks: Asks,
@@ -52,6 +54,7 @@ impl Dialect for OpenCodeDialect {
     fn apply_command(&mut self, told: ToRelay, out: &mut Out) {
         match told {
             ToRelay::Prompt { id, text, attachments, .. } => self.offer(id, text, attachments, out),
+            ToRelay::Command { id, text } => self.begin_command(id, text, out),
             ToRelay::Answer { key, answer } => self.asks.answer(&key, &answer, out),
             ToRelay::Interrupt => {
                 // Sent before the prompt has left the inbox, it would leave it there for the next turn.
@@ -74,11 +77,12 @@ impl Dialect for OpenCodeDialect {
     }
 
     fn idle_timeout(&self) -> Option<Duration> {
-        self.start.pause()
+        self.start.pause().or_else(|| self.command.as_ref()?.pause())
     }
 
     fn handle_silence(&mut self, out: &mut Out) {
         self.go_on_after_pause(out);
+        self.end_command_without_prompt(out);
     }
 }
 
@@ -95,6 +99,7 @@ impl OpenCodeDialect {
             Tag::Opening(step) => self.go_on_opening(*step, response, out),
             Tag::CatchingUp(step) => self.go_on_catching_up(*step, response, out),
             Tag::Delivery(step) => self.go_on_delivering(*step, response, out),
+            Tag::Command(id, _) => self.go_on_with_command(id, response, out),
             Tag::Alive if response.is_ok() => self.turns.end_if_stopped(out),
             Tag::Answer(request) if response.is_ok() || response.is_missing() => self.asks.close(request),
             Tag::Alive => {}
@@ -129,6 +134,7 @@ impl OpenCodeDialect {
         if session != self.session {
             return self.others.handle(kind, session, data, &mut self.tools, out);
         }
+        self.follow_command(kind, data, out);
         match kind {
             "model.selected" | "step.started" => self.tell_of_model(&data["model"], out),
             "moved" => text(&data["location"]["directory"]).clone_into(&mut self.directory),

@@ -2,6 +2,7 @@
 
 mod asks;
 pub mod claims;
+mod commands;
 mod delivery;
 mod dialect;
 mod errors;

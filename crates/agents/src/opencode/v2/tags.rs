@@ -22,6 +22,8 @@ pub enum Tag {
     Alive,
     /// For the size of the model's context.
     Models,
+    /// For the slash command with this id.
+    Command(String, CommandStep),
     #[serde(untagged)]
     Opening(Opening),
     #[serde(untagged)]
@@ -70,6 +72,18 @@ pub enum Delivery {
     /// What became of a prompt that it has.
     Recall,
     Prompt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandStep {
+    Commands,
+    Skills,
+    Run,
+    Compact,
+    /// The agent and the model, which a new conversation keeps.
+    Settings,
+    New,
 }
 
 /// They come newest first.

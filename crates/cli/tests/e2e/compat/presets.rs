@@ -6,7 +6,7 @@ use serde_json::json;
 use super::row::Release::{Apart, Newest, Older};
 use super::row::*;
 use crate::conformance::session::*;
-use crate::conformance::{WITHOUT_FORKS, WITHOUT_FORKS_OR_LOOPS, vendors};
+use crate::conformance::{WITHOUT_FORKS, WITHOUT_FORKS_OR_LOOPS, runs_its_built_in_commands, vendors};
 use crate::support::*;
 
 const WRAPPED: &str = "A wrapper that sets the agent's home, and stays";
@@ -90,6 +90,8 @@ fn tells_the_truth(dog: &Dog) {
 
     dog.model().once("quote it", Reply::text("Error: only a quotation"));
     assert_eq!(dog.ask(S, "quote it"), "Error: only a quotation");
+
+    runs_its_built_in_commands(dog);
 
     dog.model().on("", Reply::OutOfCredit);
     let id = dog.ok(&["send", S, "the unpaid job"]);

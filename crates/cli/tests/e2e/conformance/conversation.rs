@@ -3,6 +3,7 @@
 use dogwatch_testkit::{Gate, Reply, process};
 use serde_json::json;
 
+use super::commands;
 use super::reading;
 use super::session::*;
 use super::vendors::Vendor;
@@ -11,6 +12,7 @@ use crate::support::*;
 pub fn converses(dog: &Dog, vendor: &Vendor) {
     dog.configure("[recovery]\nlimit_grace = '1s'");
     reading::leave_work_uncommitted(dog);
+    commands::install(dog, vendor);
     checks_in(dog, vendor);
     replies_with_any_text(dog);
     queues_in_order(dog);
@@ -24,6 +26,7 @@ pub fn converses(dog: &Dog, vendor: &Vendor) {
     if vendor.tells_of_limits {
         waits_out_a_limit(dog);
     }
+    commands::runs_its_commands(dog, vendor);
     asks_for_a_login(dog);
 }
 

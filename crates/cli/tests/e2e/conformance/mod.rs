@@ -6,6 +6,7 @@
 
 pub mod attachments;
 mod caps;
+mod commands;
 mod conversation;
 mod crashes;
 mod follow_up;
@@ -17,6 +18,7 @@ mod tool_loop;
 pub mod vendors;
 mod wedges;
 
+pub use commands::runs_its_built_in_commands;
 pub use session::assert_usage_is_as_served;
 pub use tool_loop::assert_loop_is_told;
 pub use vendors::{CODEX, GEMINI, OPENCODE};

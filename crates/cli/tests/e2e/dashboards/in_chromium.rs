@@ -84,6 +84,16 @@ real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |do
     dog.ok(&["stop", "t"]);
     page.click(".bubble button:text-is('Resume')");
     page.see(".entry:has-text('ack: held back')");
+
+    page.fill(".composer textarea", "/nonesuch");
+    page.click(".composer button:text-is('Run')");
+    page.see(".bubble[data-status=failed]:has-text('Unknown command: /nonesuch')");
+    page.fill(".composer textarea", "/rename watched");
+    page.press("Enter");
+    page.see(".entry:has-text('renamed to: watched')");
+    page.fill(".composer textarea", "/rename is a command");
+    page.click(".composer button:text-is('As text')");
+    page.see(".entry:has-text('ack: Message: /rename is a command')");
     site.assert_one_clean_load(&page);
 });
 

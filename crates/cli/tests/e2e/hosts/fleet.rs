@@ -43,6 +43,7 @@ real!(another_hosts_sessions_are_seen_and_never_touched, |a| {
             a.assert_refuses(route, &with_file, "invalid", "through the hub");
         }
 
+        assert_has(&a.fails(&["send", "s@b", "--command", "/compact"]), "through the hub");
         let seen = a.wait("s@B", "needs_input");
         assert_fits(
             &seen,

@@ -108,6 +108,7 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         assert_fits(&sent["attachments"][0], json!({"name": "a b.txt", "size": (1 << 20) + 1}));
         laptop.wait("kept@box", "idle");
         assert_has(&there.ok(&["logs", "kept"]), "[Attached: a b.txt]");
+        assert_has(&laptop.fails(&["send", "kept@box", "--command", "/compact"]), "has no commands");
         laptop.assert_refuses(
             "GET /sessions/kept@box/diff",
             &json!(null),

@@ -8,6 +8,7 @@ pub mod past_sessions;
 mod permissions;
 mod profiles;
 mod readiness;
+mod slash_commands;
 mod supervision;
 #[cfg(target_os = "linux")]
 mod umask;

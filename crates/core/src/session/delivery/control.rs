@@ -34,6 +34,12 @@ impl Run {
 }
 
 impl Session {
+    /// The keys of an interrupt also close a dialog. That is known to be harmless only if our command opened it.
+    pub(crate) fn can_be_interrupted(&self) -> bool {
+        let shows_dialog = self.run.evidence().reading == Reading::Waiting(Need::Dialog);
+        self.run.is_in_a_turn() || (shows_dialog && self.running_command().is_some())
+    }
+
     pub fn is_being_interrupted(&self) -> bool {
         let is_cut = self.run.delivery.interrupted || *self.turn() == Turn::Over(TurnEnd::Interrupted);
         (is_cut && matches!(self.status.state, State::Working | State::NeedsInput))
@@ -88,7 +94,7 @@ pub(crate) fn offer_control(step: &mut Step) {
         Action::Answer { key, .. } => {
             run.delivery.request.as_ref().is_some_and(|request| &request.ask.key == key)
         }
-        Action::Interrupt => step.session.run.is_in_a_turn(),
+        Action::Interrupt => step.session.can_be_interrupted(),
         Action::Erase => run.delivery.prompt_box == PromptBox::Returned,
         Action::Submit => step.session.unsent().is_some(),
         Action::Prompt(_) => false,

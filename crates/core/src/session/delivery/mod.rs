@@ -5,6 +5,7 @@ mod prompt_box;
 mod queue;
 mod requests;
 mod sending;
+mod slash_commands;
 mod state;
 mod unanswered;
 mod unsent;
@@ -28,6 +29,10 @@ pub use sending::SLOWEST_BYTES_A_SECOND;
 pub(crate) use sending::{
     TO_SAVE, deliver, forget_unreadable_history, give_up_on_receipt, mark_ambiguous, note_prompt_declined,
     note_prompt_written, note_unreadable_history, repeat_writes, settle_unreceived, suspect_unsaved_prompt,
+};
+pub(crate) use slash_commands::{
+    fail_withdrawn_command, note_command_effect, note_command_ended, settle_command,
+    settle_command_of_ended_run,
 };
 pub use state::Counters;
 pub(crate) use state::{RunDelivery, SessionDelivery};

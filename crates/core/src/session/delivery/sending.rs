@@ -179,7 +179,10 @@ pub(crate) fn give_up_on_receipt(step: &mut Step, idle_since: Timestamp) {
     if let Some((written_at, timeout)) = step.session.receipt_timer()
         && has_run_for(step, timeout, written_at, idle_since)
     {
-        let why = "it was written to the agent, but never appeared in the agent's history";
+        let why = match step.session.running_command() {
+            Some(_) => "the command was written to the agent, which showed no sign of running it",
+            None => "it was written to the agent, but never appeared in the agent's history",
+        };
         let status = if broken(Mutation::ResendUnconfirmed) {
             MessageStatus::Queued
         } else {

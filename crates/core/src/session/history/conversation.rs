@@ -1,6 +1,6 @@
 //! A session that moves to another conversation.
 
-use crate::model::{ConversationId, Effect, Event, Phase, Turn};
+use crate::model::{CommandEffect, ConversationId, Effect, Event, Phase, Turn};
 use crate::session::{Step, delivery};
 
 pub(crate) fn note_model(step: &mut Step, model: &str) {
@@ -22,6 +22,7 @@ pub(crate) fn switch_conversation(step: &mut Step, conversation: ConversationId)
         if step.session.run.checked_in().is_some() {
             delivery::withdraw_own_prompt(step, "the session moved to another conversation");
             delivery::mark_ambiguous(step);
+            delivery::note_command_effect(step, CommandEffect::ChangedConversation);
             step.person_acted = true;
             step.session.history.forks = None;
         } else {

@@ -51,6 +51,7 @@ pub(crate) fn settle_messages_of_ended_run(step: &mut Step, ended: &Cause) {
     if ended.reason == Reason::Rebooted {
         work::count_prompt_lost_with_host(step);
     }
+    delivery::settle_command_of_ended_run(step, ended.reason);
     delivery::settle_unreceived(step);
     step.session.history.glance.end_tools();
     let is_cut = step.session.lane.as_ref().is_some_and(|lane| lane.cut_after.is_some());

@@ -6,7 +6,8 @@ use super::failure::note_failure;
 use super::foreign_prompt::{check_author, note_foreign_prompt};
 use super::unsaved::take_unsaved_end;
 use crate::model::{
-    Event, Message, MessageId, MessageStatus, Mode, Mutation, Saved, Sender, Turn, TurnEnd, WEDGES, broken,
+    CommandEffect, Event, Message, MessageId, MessageStatus, Mode, Mutation, Saved, Sender, Turn, TurnEnd,
+    WEDGES, broken,
 };
 use crate::session::work::WithdrawnPrompt;
 use crate::session::{Step, delivery, limits, wedge, work, workspace};
@@ -41,7 +42,7 @@ fn note_receipt(step: &mut Step, id: &MessageId, at: Timestamp) {
 }
 
 pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
-    match saved {
+    match as_receipt_of_command(step, saved, at) {
         Saved::Receipt(id) => {
             open_turn(step, at);
             note_receipt(step, &id, at);
@@ -73,6 +74,7 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
                 && !step.session.run.interrupted()
                 && !step.session.run.has_unexplained_denial() => {}
         Saved::End(end) => end_turn(step, end, at),
+        Saved::Withdrawn if delivery::fail_withdrawn_command(step) => {}
         Saved::Withdrawn => {
             let dropped = step.session.in_flight().map(|it| WithdrawnPrompt {
                 text: it.text.clone(),
@@ -88,6 +90,19 @@ pub(crate) fn note_saved(step: &mut Step, saved: Saved, at: Timestamp) {
         Saved::Unreadable => delivery::note_unreadable_history(step),
         Saved::TakenUp => note_foreign_prompt(step),
         Saved::Lost(id) => note_lost(step, &id),
+    }
+}
+
+/// A command such as `/goal` reports that it ran, and then starts a turn, which is that command's.
+fn as_receipt_of_command(step: &mut Step, saved: Saved, at: Timestamp) -> Saved {
+    let command = step.session.running_command().filter(|it| it.command_effect == Some(CommandEffect::Ran));
+    match (command.map(|command| command.id.clone()), saved) {
+        (Some(id), Saved::Prompt) => Saved::Receipt(id),
+        (Some(id), saved @ (Saved::Step { .. } | Saved::Reply(_))) => {
+            note_saved(step, Saved::Receipt(id), at);
+            saved
+        }
+        (_, saved) => saved,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Closing a turn once the agent is idle too.
 
 use super::saved::close_withdrawn_turn;
-use crate::model::{Action, Mutation, PromptBox, Reading, Turn, broken};
+use crate::model::{Action, CommandEffect, Mutation, Need, PromptBox, Reading, Turn, broken};
 use crate::session::delivery::TO_SAVE;
 use crate::session::{Session, Step, delivery, wedge};
 
@@ -20,6 +20,9 @@ pub(crate) fn settle_turn(step: &mut Step) {
         _ if run.doubt().is_some() => {}
         Reading::Idle => settle_idle_turn(step),
         Reading::Waiting(_) if run.obstacle().is_some() => delivery::settle_received(step),
+        Reading::Waiting(Need::Dialog) if step.session.running_command().is_some() => {
+            delivery::note_command_effect(step, CommandEffect::OpenedDialog)
+        }
         Reading::Working | Reading::Mixed | Reading::Waiting(_) => delivery::suspect_unsaved_prompt(step),
         Reading::Alive | Reading::Unclear(_) => {}
     }
@@ -45,6 +48,7 @@ fn settle_idle_turn(step: &mut Step) {
     if !step.session.turn_is_open() && !erases {
         wedge::follow_up_interrupt(step, step.session.prompting().withdrawn.is_some());
         delivery::settle_received(step);
+        delivery::settle_command(step, idle_since);
         if step.session.in_flight().is_none() {
             step.session.run.delivery.end_interrupt();
         }

@@ -56,7 +56,8 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
         );
     }
     let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
-    let cause = if after_key && (exit.code == Some(0) || exited_unready) {
+    let after_command = step.session.running_command().is_some() && exit.code == Some(0);
+    let cause = if after_command || (after_key && (exit.code == Some(0) || exited_unready)) {
         left()
     } else if run.capabilities.is_plain && exit.code == Some(0) {
         Cause::new(Reason::Finished, how.detail)

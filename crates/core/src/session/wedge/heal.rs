@@ -101,6 +101,7 @@ pub(crate) fn follow_up_interrupt(step: &mut Step, withdrawn: bool) {
         return;
     }
     match step.session.in_flight().map(|newest| newest.number).filter(|_| withdrawn) {
+        Some(_) if delivery::fail_withdrawn_command(step) => {}
         Some(number) => {
             delivery::queue_again(step, number);
             delivery::carry_messages_over(step);

@@ -10,7 +10,7 @@ use dogwatch_config::secrets::Secrets;
 use dogwatch_config::spelling::nearest;
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{
-    Caps, ConversationId, Session, SessionId, SessionOptions, SessionRecord, Spec,
+    Caps, ConversationId, Session, SessionId, SessionOptions, SessionRecord, Spec, check_command,
     check_conversation_is_free, check_stop_time, check_text, choose_mode, choose_name,
 };
 use dogwatch_holder::folder::Size;
@@ -30,6 +30,8 @@ pub struct Draft {
     pub session: Session,
     pub driver: &'static dyn Driver,
     pub manifest: Manifest,
+    /// Its first message is a command of the agent's own.
+    pub starts_with_command: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,11 @@ impl Drafter<'_> {
         let hint = project.file_name().unwrap_or_default().to_string_lossy();
         let name = choose_name(new.name, &hint, self.sessions.names())?;
         let (id, mode) = (self.unused_id(), choose_mode(new.headless == Some(true), driver.modes()));
+        let starts_with_command = new.command == Some(true);
+        if starts_with_command {
+            check_command(new.message.as_deref().unwrap_or_default())?;
+            driver.capabilities(mode).commands.check(driver.name(), false).map_err(invalid)?;
+        }
         let folder = SessionFolder::of(self.paths, &id).path().to_owned();
         let mut setup = Setup { folder, ..Setup::new(mode, cwd, new.args, new.env) };
         let unattended = (new.unattended == Some(true)).then(|| new.allowed_commands.clone());
@@ -123,7 +130,12 @@ impl Drafter<'_> {
             handoff: 0,
             asked,
         };
-        Ok(Draft { session: record_of(id, &manifest).into_session(now), driver, manifest })
+        Ok(Draft {
+            session: record_of(id, &manifest).into_session(now),
+            driver,
+            manifest,
+            starts_with_command,
+        })
     }
 
     pub fn check_unoccupied(

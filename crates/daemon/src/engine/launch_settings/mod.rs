@@ -29,7 +29,7 @@ impl LaunchSettings {
     }
 
     /// Keeps the draft's settings, and returns the part that the core gets.
-    pub fn add(&mut self, Draft { session, driver, manifest }: Draft) -> Session {
+    pub fn add(&mut self, Draft { session, driver, manifest, .. }: Draft) -> Session {
         self.prepared.insert(session.id.clone(), (driver, manifest));
         session
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use dogwatch_agents::Setup;
 use dogwatch_api::NewMessage;
 use dogwatch_core::{
-    Actor, AttachedFile, Command, Goal, Input, MessageId, Power, Rejection, RejectionKind, SendMessage,
-    Session, SessionId,
+    Actor, AttachedFile, Command, Goal, Input, MessageId, Power, Rejection, RejectionKind, SendCommand,
+    SendMessage, Session, SessionId,
 };
 
 use crate::attachments::{Attachments, check_takes_files};
@@ -70,10 +70,16 @@ pub fn send(
     engine: &mut Engine,
     actor: Actor,
     to: String,
-    NewMessage { text, key, attachments }: NewMessage,
+    NewMessage { text, key, attachments, command }: NewMessage,
 ) -> Result<MessageId, Problem> {
     let obstacle = engine.sessions.named(&to).ok().and_then(Supervised::lacks_submit_key);
     let obstacle = obstacle.map(|why| Rejection::Reported(RejectionKind::Conflict, why));
+    if command {
+        let refusal = engine.sessions.named(&to).ok().and_then(Supervised::why_no_commands);
+        let obstacle = refusal.map(|why| Rejection::Reported(RejectionKind::Conflict, why)).or(obstacle);
+        let has_attachments = !attachments.is_empty();
+        return engine.coordinate(SendCommand { actor, to, text, has_attachments, key, obstacle });
+    }
     let files = attached_files(engine, &actor, &to, &attachments).map_err(Rejection::from);
     engine.coordinate(SendMessage { actor, to, text, attachments, files, key, obstacle })
 }

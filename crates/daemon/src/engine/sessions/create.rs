@@ -2,7 +2,7 @@
 
 use dogwatch_api::{LaunchPlan, NewSession};
 use dogwatch_config::secrets::{HIDDEN, Secrets};
-use dogwatch_core::{Actor, CreateSession, SessionId};
+use dogwatch_core::{Actor, CreateSession, Power, SessionId};
 
 use super::plan_rows;
 use crate::engine::Engine;
@@ -25,10 +25,11 @@ pub fn start(
     first_message: Option<String>,
 ) -> Result<SessionId, Problem> {
     let mut settings = LaunchSettings::default();
+    let is_command = draft.starts_with_command;
     let session = settings.add(draft);
     let id = session.id.clone();
     engine
-        .coordinate_with(CreateSession { actor: actor.clone(), session, first_message }, settings)
+        .coordinate_with(CreateSession { actor: actor.clone(), session, first_message, is_command }, settings)
         .map(|()| id)
 }
 
@@ -40,7 +41,7 @@ pub fn plan_launch(engine: &mut Engine, new: NewSession, actor: &Actor) -> Resul
 }
 
 pub fn describe(engine: &Engine, draft: Draft, message: Option<String>) -> Result<LaunchPlan, Problem> {
-    let Draft { session, driver, manifest } = draft;
+    let Draft { session, driver, manifest, .. } = draft;
     let folder = SessionFolder::of(&engine.paths, &session.id).run(session.run.number);
     let (launch, plan) = launch::plan(
         &session,
@@ -79,6 +80,9 @@ pub fn fill_from_profile(engine: &mut Engine, new: NewSession) -> Result<NewSess
 
 /// `new` has been [filled from its profile](fill_from_profile), but for the arguments.
 fn draft(engine: &mut Engine, mut new: NewSession, actor: &Actor) -> Result<Draft, Problem> {
+    if new.command == Some(true) {
+        actor.may(Power::RunCommand, None)?;
+    }
     let (driver, _) = agent_or_profile(&engine.config, &new.agent)?;
     let profile = engine.config.profile_for(&new.agent, &new.unset).map_err(invalid)?;
     let is_bare = new.args.is_empty();

@@ -38,5 +38,10 @@ fn saved_draft(paths: &Paths, id: &SessionId) -> Result<Draft, Problem> {
     let manifest = SessionFolder::of(paths, id).manifest().map_err(|error| unusable(error.to_string()))?;
     let driver = dogwatch_agents::driver(&manifest.agent)
         .ok_or_else(|| unusable(format!("there is no driver for {}", manifest.agent)))?;
-    Ok(Draft { session: record_of(id.clone(), &manifest).into_session(Timestamp::now()), driver, manifest })
+    Ok(Draft {
+        session: record_of(id.clone(), &manifest).into_session(Timestamp::now()),
+        driver,
+        manifest,
+        starts_with_command: false,
+    })
 }

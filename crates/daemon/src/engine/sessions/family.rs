@@ -91,7 +91,7 @@ impl Family<'_> {
     /// Puts a new session under the limits of the one that starts it. `source` is the one that it copies.
     pub fn bind(&self, actor: &Actor, draft: &mut Draft, source: Option<&Session>) -> Result<(), Problem> {
         let Some((agent, Supervised { session: starter, .. })) = self.starter(actor)? else { return Ok(()) };
-        let Draft { session: child, driver, manifest } = draft;
+        let Draft { session: child, driver, manifest, .. } = draft;
         if source.is_none() {
             agent.check_directory(self.site_of(&child.spec.cwd, starter))?;
         }

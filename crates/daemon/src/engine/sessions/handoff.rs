@@ -53,7 +53,8 @@ pub fn plan(engine: &mut Engine, actor: &Actor, name: &str, new: NewHandoff) -> 
     let brief = brief_source(engine, &id, Some(&manifest), handoff.note)?;
     let mut session = record_of(id, &manifest).into_session(Timestamp::now());
     session.run.number = brief.session.run.number.next();
-    let launch = create::describe(engine, Draft { session, driver, manifest }, None)?;
+    let launch =
+        create::describe(engine, Draft { session, driver, manifest, starts_with_command: false }, None)?;
     Ok(Planned { launch, brief, notices })
 }
 

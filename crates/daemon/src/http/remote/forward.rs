@@ -63,16 +63,17 @@ pub async fn answer(
         let known = api.roster().peer(&host, |peer| peer.session(&name))?;
         api.is_behind_remote_messages(known.as_ref().map_or(&name, |session| &session.name), key.as_deref())
     };
-    // A remote message carries only text, and an older release would take the text and drop the files.
+    // A remote message carries only text, and an older release would take the text and drop the files, or give
+    // a command to the model.
     if let (&Method::POST, ["sessions", name, "messages"]) = (&method, &route[..])
-        && parsed::<NewMessage>(&body).is_ok_and(|new| !new.attachments.is_empty())
+        && parsed::<NewMessage>(&body).is_ok_and(|new| new.command || !new.attachments.is_empty())
     {
         refusal.clone().map_or(Ok(()), Err)?;
         if via == Via::Fleet {
             return Err(Problem::only_by_ssh(&host));
         } else if is_behind_remote_messages(name)? {
             return Err(Problem::Busy(format!(
-                "files can't be sent to {host} until earlier messages have arrived"
+                "files and commands can't be sent to {host} until earlier messages have arrived"
             )));
         }
         check_knows_newer_fields(api, &host).await?;
@@ -137,12 +138,13 @@ pub async fn answer(
 fn has_condition(route: &[&str], body: &Bytes) -> bool {
     match route {
         ["jobs", _, "revisions"] => parsed::<JobRevision>(body).is_ok_and(|it| it.key.is_some()),
+        ["sessions"] => parsed::<NewSession>(body).is_ok_and(|it| it.command == Some(true)),
         ["job-acceptances"] => parsed::<AcceptJobs>(body).is_ok_and(|it| it.commit.is_some()),
         _ => false,
     }
 }
 
-/// A message's `attachments`, a revision's `key` and an acceptance's `commit` came in one release.
+/// A message's `attachments` and `command`, a revision's `key` and an acceptance's `commit` came in one release.
 async fn check_knows_newer_fields(api: &Api, host: &str) -> Result<(), Problem> {
     let link = api.link_to(host, ACTION_TIMEOUT).await?;
     match link.daemon().await {

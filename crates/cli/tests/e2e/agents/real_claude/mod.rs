@@ -2,6 +2,7 @@
 
 mod adopted;
 mod attach;
+mod commands;
 mod crashes;
 mod daemon_downtime;
 mod found;

@@ -1,0 +1,88 @@
+use dogwatch_core::*;
+
+use crate::bench::*;
+
+impl Bench {
+    /// Returns once the command has been written.
+    fn write_command(&mut self) -> MessageId {
+        self.command(Command::SendCommand { text: "/it".into(), key: None }).unwrap();
+        let (write, id) = self.prompts().pop().unwrap();
+        self.see([Fact::Wrote(write)]);
+        id
+    }
+}
+
+fn ran(id: MessageId) -> Fact {
+    Fact::CommandEnded(id, CommandOutcome::Ran("output".into()))
+}
+
+#[test]
+fn a_command_without_a_turn_leaves_a_done_task_alone() {
+    let mut bench = Bench::working();
+    bench.session.options.until_done = true;
+    bench.mark(WorkStatus::Done, Sender::Person);
+    bench.finish_turn("finished");
+    let id = bench.write_command();
+    bench.see([says(Source::Status, Activity::Working), ran(id), says(Source::Status, Activity::Idle)]);
+    bench.pass(minutes(60));
+    assert_eq!((bench.statuses(), bench.state()), (vec!["answered"; 2], State::Idle));
+    assert_eq!(bench.ledger[1].reply.as_deref(), Some("output"));
+    assert_eq!((bench.session.task(), bench.session.owed_work()), (WorkStatus::Done, None));
+}
+
+#[test]
+fn a_turn_that_follows_a_commands_output_is_that_commands() {
+    let mut bench = Bench::idle();
+    let id = bench.write_command();
+    bench.see([says(Source::Status, Activity::Working), ran(id), Fact::Saved(Saved::Step { in_tool: true })]);
+    assert_eq!(bench.statuses(), ["received"]);
+    bench.finish_turn("reached");
+    assert_eq!((bench.statuses(), bench.ledger[0].reply.as_deref()), (vec!["answered"], Some("reached")));
+}
+
+#[test]
+fn a_command_is_never_written_twice_and_holds_up_nothing() {
+    let silence: fn(&mut Bench) = |bench| bench.pass(minutes(1));
+    let crash: fn(&mut Bench) = |bench| {
+        bench.crash();
+        bench.pass(minutes(1));
+        bench.tidy_up(&resumable());
+        bench.come_back();
+    };
+    for fault in [silence, crash] {
+        let mut bench = Bench::idle();
+        let command = bench.write_command();
+        bench.pass(seconds(10));
+        let next = bench.send("next");
+        fault(&mut bench);
+        assert_eq!(bench.statuses(), ["unconfirmed", "sent"]);
+        assert_eq!(Vec::from_iter(bench.prompts().into_iter().map(|(_, id)| id)), [command, next]);
+    }
+}
+
+#[test]
+fn a_prompt_that_the_agent_drops_is_not_repeated_as_text() {
+    let mut bench = Bench::idle();
+    let id = bench.write_command();
+    bench.see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Receipt(id))]);
+    bench.see([Fact::Saved(Saved::Withdrawn)]);
+    bench.fail_turn(Fault::Transient, None);
+    bench.pass(minutes(10));
+    assert_eq!(bench.statuses()[0], "failed");
+    assert_eq!(bench.ledger.iter().filter(|message| message.text.contains("/it")).count(), 1);
+}
+
+#[test]
+fn a_dialog_that_leaves_no_record_is_its_commands_receipt() {
+    let mut bench = Bench::idle();
+    bench.write_command();
+    bench.see([says(Source::Status, Activity::Waiting(Need::Dialog))]);
+    bench.pass(minutes(10));
+    assert_eq!(
+        (bench.verdict(), bench.statuses()),
+        ((State::NeedsInput, Some(Reason::Dialog)), vec!["sent"])
+    );
+    bench.see([says(Source::Status, Activity::Idle)]);
+    bench.pass(seconds(3));
+    assert_eq!(bench.statuses(), ["answered"]);
+}
