@@ -9,8 +9,6 @@ mod driver;
 mod finder;
 mod gemini;
 mod homes;
-#[cfg(test)]
-mod latitude_tests;
 mod log;
 mod opencode;
 mod presets;

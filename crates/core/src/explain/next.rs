@@ -275,6 +275,13 @@ impl Session {
     fn next_when_over(&self, ended: &EndedRun, policy: &Policy) -> Next {
         let resume = self.suggest(Resume);
         let what = match (&ended.stage, self.goal()) {
+            // Removing the session would lose its brief.
+            (Stage::Failed(_), _)
+                if let Some(earlier) = self.earlier_agents().last().filter(|_| self.awaits_brief()) =>
+            {
+                let back = format!("`dogwatch handoff {} --to {}`", self.name, earlier.agent);
+                advice!["put that right and run ", resume, ", or hand the work back with ", back]
+            }
             (Stage::Failed(cause), _) if cause.reason == Reason::LaunchFailed => {
                 advice!["put that right and run ", resume, ", or for other arguments ", self.suggest(Remove)]
             }

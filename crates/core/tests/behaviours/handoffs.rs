@@ -114,6 +114,18 @@ fn a_brief_outlasts_a_stop_and_auto_off_and_gives_way_only_to_a_newer_one() {
 }
 
 #[test]
+fn a_new_agent_that_fails_to_start_leaves_a_way_back() {
+    let mut bench = Bench::working();
+    bench.command(Command::HandOff(to("other", 1))).unwrap();
+    end_run(&mut bench);
+    briefed(&mut bench, 1);
+    bench.see([Fact::NotStarted { error: "no such model".into() }]);
+    bench.tidy_up(&Inspection { resumable: false, ..resumable() });
+    let next = format!("{:?}", bench.session.next(&bench.policy).what);
+    assert!(bench.state() == State::Failed && next.contains("dogwatch handoff api --to agent"), "{next}");
+}
+
+#[test]
 fn no_agent_can_order_one_and_a_jobs_session_takes_none() {
     let mut bench = Bench::idle();
     let agent = Agent { session: None, name: "boss".into(), speaks_for: Vec::new(), is_orchestrator: true };

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use dogwatch_agents::{Setup, driver};
 use dogwatch_core::Latitude::*;
 use dogwatch_core::{LatitudeRange, Mode};
-
-use crate::{Setup, driver};
 
 fn setup(home: &Path, line: &str) -> Setup {
     let env = [("HOME".to_owned(), home.display().to_string())].into();
