@@ -83,6 +83,12 @@ pub(crate) fn change_agent(step: &mut Step, brief: Option<String>) {
         spent.models.clear();
     }
     remember_agent(step, to.number, is_asked_for);
+    if to.agent != step.session.spec.agent {
+        // The same word can be another command there.
+        let is_command = |message: &Message| message.is_command && message.status == MessageStatus::Queued;
+        let why = format!("it is a command of {}, whose work was handed off", step.session.spec.agent);
+        delivery::move_messages(step, is_command, MessageStatus::Cancelled, Some(&why));
+    }
     let has_note = to.note.is_some();
     forget_agent(&mut step.session, to, is_asked_for);
     let task = step.session.task();
