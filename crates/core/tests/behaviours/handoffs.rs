@@ -126,6 +126,19 @@ fn a_new_agent_that_fails_to_start_leaves_a_way_back() {
 }
 
 #[test]
+fn a_queued_command_goes_along_only_within_its_vendor() {
+    for (agent, status) in [("agent", MessageStatus::Queued), ("other", MessageStatus::Cancelled)] {
+        let mut bench = Bench::working();
+        let command = Command::SendCommand { text: "/review".into(), key: None };
+        bench.step(vec![Input::By(Actor::Person), Input::Command(command)]).unwrap();
+        bench.command(Command::HandOff(to(agent, 1))).unwrap();
+        end_run(&mut bench);
+        briefed(&mut bench, 1);
+        assert_eq!(bench.ledger[1].status, status);
+    }
+}
+
+#[test]
 fn no_agent_can_order_one_and_a_jobs_session_takes_none() {
     let mut bench = Bench::idle();
     let agent = Agent { session: None, name: "boss".into(), speaks_for: Vec::new(), is_orchestrator: true };
