@@ -16,7 +16,7 @@ pub async fn run(command: Command) -> Outcome {
     let home = Connection::from_environment;
     let at = |place: &Place| home().map(|it| it.about(place.host.as_deref()));
     match command {
-        Command::Run(run) => run::run(&home()?, run).await,
+        Command::Run(run) => run::run(&home()?, *run).await,
         Command::Ls { all, listing } => sessions::list(&at(&listing.place)?, all, listing.format).await,
         Command::Status => sessions::status(&home()?).await,
         Command::Show(one) => sessions::show(&home()?, one).await,

@@ -84,7 +84,7 @@ pub enum Command {
     ///
     /// A profile can hold any of these flags. Those given here win, and --no-FLAG, such as --no-worktree or
     /// --no-detach, turns off a switch of the profile's.
-    Run(Run),
+    Run(Box<Run>),
     /// List the sessions, with those that need you first
     #[command(alias = "list")]
     Ls {

@@ -103,7 +103,7 @@ async fn run_order(connection: &Connection) -> Outcome {
     if run.launch.cwd.as_ref().is_some_and(|cwd| !cwd.exists()) {
         run.launch.cwd = cwd_from_home;
     }
-    run::run_here(connection, run, message, profile).await
+    run::run_here(connection, *run, message, profile).await
 }
 
 #[derive(Clone)]
