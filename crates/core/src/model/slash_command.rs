@@ -24,6 +24,11 @@ impl<'a> SlashCommand<'a> {
         is_name.then_some(Self { name, arguments: arguments.trim_start() })
     }
 
+    /// The agents' terminals agree on these words.
+    pub(crate) fn ends_agent(&self) -> bool {
+        matches!(self.name, "exit" | "quit" | "logout")
+    }
+
     /// Its name has nothing that a path or a file's name would have.
     pub fn has_plain_name(&self) -> bool {
         self.name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_:".contains(letter))

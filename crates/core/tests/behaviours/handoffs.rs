@@ -19,6 +19,14 @@ fn end_run(bench: &mut Bench) {
     bench.see([Fact::Inspected(Ok(resumable()))]);
 }
 
+/// Answers the inspection that `command` must ask for.
+fn order_during_brief(bench: &mut Bench, command: Command) {
+    bench.effects.clear();
+    bench.command(command).unwrap();
+    assert_eq!(bench.effects, [Effect::Inspect]);
+    bench.see([Fact::Inspected(Ok(resumable()))]);
+}
+
 fn skipped(bench: &Bench) -> Vec<&str> {
     let details = bench.events.iter().filter_map(|event| match event {
         Event::HandoffSkipped { detail } => Some(detail.as_str()),
@@ -82,8 +90,9 @@ fn a_stop_or_a_rival_calls_it_off_for_good() {
     let mut bench = Bench::working();
     bench.command(Command::HandOff(to("other", 1))).unwrap();
     end_run(&mut bench);
-    bench.command(Command::Stop).unwrap();
+    order_during_brief(&mut bench, Command::Stop);
     briefed(&mut bench, 1);
+    assert_eq!(bench.state(), State::Stopped);
     bench.command(Command::Resume).unwrap();
     bench.tidy_up(&resumable());
     assert_eq!((bench.session.spec.agent.as_str(), bench.run()), ("agent", 2));
@@ -94,6 +103,18 @@ fn a_stop_or_a_rival_calls_it_off_for_good() {
     let occupancy = Occupancy { rival: Some(process(9)), last_write: None };
     bench.tidy_up(&Inspection { occupancy, ..resumable() });
     assert_eq!((bench.session.pending_handoff(), bench.count(&Effect::Brief)), (None, 0));
+}
+
+#[test]
+fn a_second_order_while_the_brief_is_written_gets_a_brief_of_its_own() {
+    let mut bench = Bench::working();
+    bench.command(Command::HandOff(to("other", 1))).unwrap();
+    end_run(&mut bench);
+    order_during_brief(&mut bench, Command::HandOff(to("third", 2)));
+    briefed(&mut bench, 1);
+    assert_eq!((bench.run(), bench.count(&Effect::Brief)), (1, 1));
+    briefed(&mut bench, 2);
+    assert_eq!((bench.session.spec.agent.as_str(), bench.run()), ("third", 2));
 }
 
 #[test]

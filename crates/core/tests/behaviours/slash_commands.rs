@@ -5,7 +5,11 @@ use crate::bench::*;
 impl Bench {
     /// Returns once the command has been written.
     fn write_command(&mut self) -> MessageId {
-        self.command(Command::SendCommand { text: "/it".into(), key: None }).unwrap();
+        self.write_command_as("/it")
+    }
+
+    fn write_command_as(&mut self, text: &str) -> MessageId {
+        self.command(Command::SendCommand { text: text.into(), key: None }).unwrap();
         let (write, id) = self.prompts().pop().unwrap();
         self.see([Fact::Wrote(write)]);
         id
@@ -85,4 +89,35 @@ fn a_dialog_that_leaves_no_record_is_its_commands_receipt() {
     bench.see([says(Source::Status, Activity::Idle)]);
     bench.pass(seconds(3));
     assert_eq!(bench.statuses(), ["answered"]);
+}
+
+#[test]
+fn a_clean_exit_is_the_persons_only_after_a_command_that_ends_the_agent() {
+    for (text, mode, expected) in [
+        ("/exit", Mode::Terminal, (1, "answered")),
+        ("/quit now", Mode::Terminal, (1, "answered")),
+        ("/compact", Mode::Terminal, (2, "unconfirmed")),
+        ("/exit-plan", Mode::Terminal, (2, "unconfirmed")),
+        ("/exit", Mode::Headless, (2, "unconfirmed")),
+    ] {
+        let mut bench = Bench::idle();
+        bench.session.spec.mode = mode;
+        bench.write_command_as(text);
+        bench.pass(seconds(15));
+        bench.see([Fact::Exited(Exit { code: Some(0), ..Exit::default() }, Occupancy::default())]);
+        bench.tidy_up(&resumable());
+        bench.pass(minutes(1));
+        bench.tidy_up(&resumable());
+        assert_eq!((bench.run(), bench.statuses()[0]), expected, "{text}");
+        assert_eq!(bench.verdict() == (State::Stopped, Some(Reason::Left)), bench.run() == 1);
+    }
+}
+
+#[test]
+fn a_person_who_leaves_during_a_command_is_not_told_that_it_ran() {
+    let mut bench = Bench::idle();
+    bench.write_command_as("/compact");
+    bench.see([Fact::Leaving, Fact::Exited(Exit::default(), Occupancy::default())]);
+    bench.tidy_up(&resumable());
+    assert_eq!((bench.state(), bench.statuses()), (State::Stopped, vec!["unconfirmed"]));
 }

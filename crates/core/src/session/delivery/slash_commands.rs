@@ -5,7 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::queue::move_messages;
-use crate::model::{CommandEffect, CommandOutcome, Message, MessageId, MessageStatus, Reason};
+use crate::model::{
+    CommandEffect, CommandOutcome, Message, MessageId, MessageStatus, Mode, Reason, SlashCommand,
+};
 use crate::session::{Session, Step};
 
 /// After a dialog or a change of conversation, an idle agent has this long to save the command's output.
@@ -15,6 +17,12 @@ impl Session {
     /// It has been written, and nothing has settled it.
     pub(crate) fn running_command(&self) -> Option<&Message> {
         self.messages().iter().find(|message| is_running(message))
+    }
+
+    /// During any other command, a clean exit is as likely an answer to somebody's signal.
+    pub(crate) fn is_told_to_exit(&self) -> bool {
+        let command = self.running_command().and_then(|message| SlashCommand::parse(&message.text));
+        self.spec.mode == Mode::Terminal && command.is_some_and(|command| command.ends_agent())
     }
 }
 
@@ -70,7 +78,7 @@ pub(crate) fn settle_command(step: &mut Step, idle_since: Timestamp) {
 pub(crate) fn settle_command_of_ended_run(step: &mut Step, ended: Reason) {
     let Some(command) = step.session.messages().iter().find(|message| is_sent(message)) else { return };
     let (status, detail) = match command.command_effect {
-        _ if ended == Reason::Left && is_running(command) => {
+        _ if ended == Reason::Left && step.session.is_told_to_exit() => {
             (MessageStatus::Answered, "the agent exited after the command")
         }
         Some(CommandEffect::OpenedDialog) if command.reply.is_none() => {

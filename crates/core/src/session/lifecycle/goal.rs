@@ -52,7 +52,9 @@ pub(crate) fn set_goal(step: &mut Step, goal: Goal, reason: Reason, why: &str) {
     if step.session.is_only_watched() {
         delivery::withdraw_own_prompt(step, "the session was stopped");
     }
-    if step.session.is_unstarted() {
+    // The last inspection may have been spent on the goal before, as it is while a brief is written.
+    let is_inspecting = step.session.ended().is_some_and(|ended| ended.stage == Stage::Inspecting);
+    if step.session.is_unstarted() || is_inspecting {
         enter_stage(step, Stage::Inspecting);
     } else if step.session.is_settled() {
         enter_stage(step, if step.session.is_only_watched() { Stage::Resting } else { Stage::Clearing });

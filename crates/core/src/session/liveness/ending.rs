@@ -56,7 +56,7 @@ pub(crate) fn note_exit(step: &mut Step, exit: &Exit, occupancy: &Occupancy, at:
         );
     }
     let after_key = exit.since_key.is_some_and(|since| since < AFTER_A_KEY);
-    let after_command = step.session.running_command().is_some() && exit.code == Some(0);
+    let after_command = step.session.is_told_to_exit() && exit.code == Some(0);
     let cause = if after_command || (after_key && (exit.code == Some(0) || exited_unready)) {
         left()
     } else if run.capabilities.is_plain && exit.code == Some(0) {
