@@ -209,7 +209,7 @@ pub trait Follower: Send {
     /// What an external run's pane shows after its end, which its shell may have written over.
     fn see_last_screen(&mut self, _rows: &[Row]) {}
 
-    /// Refuses a command that the agent would take for a prompt. A relay does that itself.
+    /// Refuses a command that the agent would take for a prompt, or never hear of.
     fn check_command(&self, _command: SlashCommand<'_>) -> Result<(), String> {
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use dogwatch_core::ConversationId;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -30,6 +31,7 @@ pub struct Transcript {
 /// How a vendor's records are read. The lists let a search pass over most of them unparsed.
 pub(crate) struct Format {
     pub entries_of: fn(Record<'_>) -> Vec<LogEntry>,
+    pub conversation_entered: fn(&Value) -> Option<&str>,
     /// The keys whose values can be the text of a prompt or a reply.
     pub speech_keys: &'static [&'static str],
     /// Common keys whose values are in no entry.
@@ -43,6 +45,7 @@ pub(crate) struct Format {
 impl Format {
     pub const EMPTY: Self = Self {
         entries_of: |_| Vec::new(),
+        conversation_entered: |_| None,
         speech_keys: &[],
         metadata_keys: &[],
         speech_types: &[],
@@ -119,6 +122,28 @@ impl Log {
         // A cut line at the end of an earlier file will never be finished.
         page.next = if next == from && place + 1 < files.len() { end } else { next };
         Ok(page)
+    }
+
+    /// All the entries of one conversation. A journal also has those that the session was in before.
+    pub fn each_in(&self, conversation: &ConversationId, mut each: impl FnMut(LogEntry)) -> io::Result<()> {
+        let mut is_in_it = true;
+        for (file, ..) in self.placed_files()? {
+            let mut take = |offset, record: Option<Value>| {
+                if let Some(entered) = record.as_ref().and_then(self.format.conversation_entered) {
+                    is_in_it = entered == conversation.0;
+                } else if is_in_it {
+                    self.entries(record, file, offset).into_iter().for_each(&mut each);
+                }
+            };
+            let mut from = 0;
+            loop {
+                let next = jsonl::read_with_offsets(file, from, jsonl::PAGE, &mut take)?;
+                if std::mem::replace(&mut from, next) == next {
+                    break;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// About `count` entries that end at a position, or at the end of the log. A record's entries stay together.

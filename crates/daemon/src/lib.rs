@@ -5,6 +5,7 @@ mod attachments;
 mod brief;
 mod discovery;
 mod engine;
+mod final_diff;
 mod http;
 mod inbox;
 mod jobs;

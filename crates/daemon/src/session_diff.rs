@@ -7,6 +7,7 @@ use dogwatch_core::{Origin, Owner, Session};
 use dogwatch_git::{Checkout, DiffBase, DiffRequest, Git, OwnChanges};
 use jiff::Timestamp;
 
+use crate::final_diff;
 use crate::problem::Problem;
 use crate::session_folder::{Manifest, SessionFolder};
 
@@ -16,10 +17,25 @@ pub struct Found {
     pub base: String,
     pub checkout: Checkout,
     pub since: Timestamp,
+    /// It is as it was when the session stopped.
+    pub is_final: bool,
 }
 
-/// `longest` is in bytes.
+/// `longest` is in bytes, and doesn't shorten a final diff.
 pub fn read(
+    paths: &Paths,
+    session: &Session,
+    longest: usize,
+    with_binary_files: bool,
+) -> Result<Found, Problem> {
+    let recorded = final_diff::recorded(paths, session, with_binary_files);
+    let Some(((changes, base), checkout)) = recorded.zip(Checkout::around(&session.spec.cwd)) else {
+        return as_it_is(paths, session, longest, with_binary_files);
+    };
+    Ok(Found { changes, base, checkout, since: session.created_at, is_final: true })
+}
+
+pub fn as_it_is(
     paths: &Paths,
     session: &Session,
     longest: usize,
@@ -54,7 +70,7 @@ pub fn read(
         DiffBase::Branch { name, commit } => format!("{name} at {}", abbreviated(&commit)),
         DiffBase::HeadWithout(_) => "HEAD with its own commits taken back".to_owned(),
     };
-    Ok(Found { changes, base, checkout, since: request.since })
+    Ok(Found { changes, base, checkout, since: request.since, is_final: false })
 }
 
 fn start_of(session: &Session, manifest: Option<&Manifest>) -> Timestamp {

@@ -26,15 +26,15 @@ impl Git {
         self.text(&["cat-file", "-e", &format!("HEAD:{path}")]).is_ok()
     }
 
-    /// Its own commits after `since` and all that is uncommitted, without what a rebase, merge or pull brought in.
-    pub fn changes_since(&self, since: Timestamp) -> Result<Changes, Error> {
+    /// Its own commits of that time and all that is uncommitted, without what a rebase, merge or pull brought in.
+    pub fn changes_between(&self, since: Timestamp, until: Option<Timestamp>) -> Result<Changes, Error> {
         let untracked =
             ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", ":/"];
         let untracked = self.text(&untracked)?.lines().count() as u64;
         let branch = self.branch()?;
         let (commits, numstat) = match self.commit("HEAD")? {
             Some(_) => {
-                let own = self.own_commits(branch.as_deref(), since)?;
+                let own = self.own_commits(branch.as_deref(), since, until)?;
                 (own.commits.len() as u64, self.numstat_of(&own)?)
             }
             None => (0, self.numstat_from(&self.empty_tree()?)?),

@@ -55,18 +55,23 @@ impl JobTrees {
         // A launch may be making a worktree for it.
         let _turn = lock_repository(&self.main.common)?;
         self.delete_branch(name, commit)?;
-        self.git.text(&["config", "--local", "--remove-section", &format!("branch.{name}")]).map(drop)
+        let forgotten = self.git.text(&["config", "--local", "--remove-section", &format!("branch.{name}")]);
+        // Its settings would claim the next branch of that name.
+        forgotten.map(drop).or_else(|error| {
+            self.git
+                .text(&["update-ref", "--no-deref", &full_ref(name), commit, ""])
+                .map_or(Ok(()), |_| Err(error))
+        })
     }
 
     /// What removals have saved: uncommitted work, and commits that no branch had.
     pub fn saved_refs(&self) -> Result<Vec<SavedRef>, Error> {
-        let format = "--format=%(refname) %(objectname) %(committerdate:unix)";
+        let format = "--format=%(refname) %(objectname)";
         let listed = self.git.text(&["for-each-ref", format, SAVED_REFS, ABANDONED_REFS])?;
         let read = |line: &str| {
-            let [name, commit, committed] = Vec::from_iter(line.split(' '))[..] else { return None };
-            let committed = || Timestamp::from_second(committed.parse().ok()?).ok();
-            // An abandoned commit may be much older than its ref.
-            let saved_at = time_in(name).or_else(|| self.last_written(name)).or_else(committed)?;
+            let (name, commit) = line.split_once(' ')?;
+            // A commit may be much older than its ref, so one of unknown age stays.
+            let saved_at = time_in(name).or_else(|| self.last_written(name))?;
             Some(SavedRef { name: name.to_owned(), commit: commit.to_owned(), saved_at })
         };
         Ok(listed.lines().filter_map(read).collect())

@@ -39,10 +39,18 @@ impl OwnCommits {
 }
 
 impl Git {
-    pub(crate) fn own_commits(&self, branch: Option<&str>, since: Timestamp) -> Result<OwnCommits, Error> {
+    pub(crate) fn own_commits(
+        &self,
+        branch: Option<&str>,
+        since: Timestamp,
+        until: Option<Timestamp>,
+    ) -> Result<OwnCommits, Error> {
         let after = since.as_second().saturating_add(1).max(0);
         let recent =
             self.log(&format!("%H%x00%P%x00{IDENTITY}"), &[&format!("--max-age={after}"), "HEAD"])?;
+        // By the time of writing, which a later rebase leaves as it was.
+        let is_too_late =
+            |identity: &str| until.is_some_and(|until| is_from(identity, until.as_second() + 1));
         if recent.is_empty() {
             return Ok(OwnCommits::default());
         }
@@ -54,7 +62,8 @@ impl Git {
         let only_here: BTreeSet<&str> = only_here.lines().collect();
 
         let is_own = |[commit, _, identity]: &[&str; 3]| {
-            made_here.contains(identity) || (only_here.contains(commit) && is_new(identity))
+            let is_its = made_here.contains(identity) || (only_here.contains(commit) && is_new(identity));
+            is_its && !is_too_late(identity)
         };
         Ok(OwnCommits::among(rows(&recent).filter(is_own).collect()))
     }

@@ -12,6 +12,7 @@ use crate::branches::full_ref;
 use crate::diff::FOR_A_DIFF;
 use crate::isolated::{isolate, offline};
 use crate::jobs::git_in;
+use crate::made_branches::short_ref;
 use crate::own_commits::OwnCommits;
 use crate::status::Status;
 use crate::tree_draft::{Change, Entry, TreeDraft};
@@ -127,7 +128,8 @@ impl Checkout {
         let of_branch = self.made_for().map(|branch| self.base_of(git, project, &branch));
         let (of_branch, branch) = (of_branch.transpose()?.flatten(), git.branch()?);
         let Some(baseline) = baseline else {
-            return of_branch.map_or_else(|| git.before(&git.own_commits(branch.as_deref(), since)?), Ok);
+            return of_branch
+                .map_or_else(|| git.before(&git.own_commits(branch.as_deref(), since, None)?), Ok);
         };
         let first = baseline.head.as_deref().map(|first| git.commit(first)).transpose()?.flatten();
         // To amend or drop a commit that it began with is a change of its own too.
@@ -185,8 +187,8 @@ impl Checkout {
     fn base_of(&self, git: &Git, project: &Git, branch: &str) -> Result<Option<DiffBase>, Error> {
         let remotes = git.remotes()?;
         let is_itself = |name: &str| {
-            short_name(name) == branch
-                || remotes.iter().any(|it| short_name(name) == short_name(&it.copy_of(branch)))
+            short_ref(name) == branch
+                || remotes.iter().any(|it| short_ref(name) == short_ref(&it.copy_of(branch)))
         };
         let (first_commit, source) = git.creation_of(branch).filter(|(_, source)| !is_itself(source)).unzip();
         let mut names = Vec::from_iter(source.filter(|source| source != "HEAD"));
@@ -209,7 +211,7 @@ impl Checkout {
             }
         }
         Ok(nearest.map(|(commit, name)| match name {
-            Some(name) => DiffBase::Branch { name: short_name(name).to_owned(), commit },
+            Some(name) => DiffBase::Branch { name: short_ref(name).to_owned(), commit },
             None => DiffBase::Commit(commit),
         }))
     }
@@ -274,8 +276,4 @@ fn restore(
         before.merge(Change { path, old, new })?;
     }
     Ok(())
-}
-
-fn short_name(name: &str) -> &str {
-    ["refs/heads/", "refs/remotes/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }

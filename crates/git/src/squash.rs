@@ -51,9 +51,7 @@ struct Comparison<'a> {
 impl Git {
     /// Whether `tip` has the commit or all of its work. Both are full ids.
     pub(crate) fn has_work(&self, tip: &str, commit: &str) -> Result<bool, Error> {
-        // To fetch a missing object, git would run whatever the config says.
-        let git = self.within(TO_DECIDE).with("GIT_NO_LAZY_FETCH", "1").with("GIT_ALLOW_PROTOCOL", "");
-        let git = git.with("GIT_LITERAL_PATHSPECS", "1");
+        let git = crate::isolated::offline(&self.within(TO_DECIDE)).with("GIT_LITERAL_PATHSPECS", "1");
         Comparison { git: &git, merges: BTreeMap::new() }.has_work(tip, commit)
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::isolated::offline;
 use crate::{Checkout, Error, Git};
 
 /// The kernel stamps files by a clock that can be a tick behind.
@@ -37,7 +38,7 @@ impl Git {
         if checkout.own.join("logs/HEAD").metadata().is_ok_and(|log| is_newer(&log, since)) {
             return Ok(true);
         }
-        let git = self.at(&checkout.root);
+        let git = offline(&self.at(&checkout.root));
         let mut arguments = vec!["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
         // For the files that `git rm` has taken out of the index.
         arguments.extend(git.commit("HEAD")?.map(|_| "--with-tree=HEAD"));
@@ -50,8 +51,10 @@ impl Git {
                 Ok(file) => is_newer(&file, since),
                 // A deletion shows in the nearest folder that is left.
                 Err(_) => {
-                    let folder = path.ancestors().find_map(|above| above.symlink_metadata().ok());
-                    folder.is_some_and(|folder| is_newer(&folder, since))
+                    let folder = path.ancestors().find_map(|it| Some((it, it.symlink_metadata().ok()?)));
+                    folder.is_some_and(|(path, folder)| {
+                        is_newer(&folder, since) && !has_last_gained(path, &folder)
+                    })
                 }
             };
             if is_touched {
@@ -60,6 +63,14 @@ impl Git {
         }
         Ok(false)
     }
+}
+
+/// Whether its last change was a new entry, such as a build's folder. The file may then have been missing before.
+fn has_last_gained(path: &Path, folder: &Metadata) -> bool {
+    let Ok(changed_at) = folder.modified() else { return false };
+    let mut births =
+        path.read_dir().into_iter().flatten().flatten().filter_map(|it| it.metadata().ok()?.created().ok());
+    births.any(|born_at| born_at + TICK >= changed_at)
 }
 
 /// Agents keep their own records in hidden folders, and a session's directory may be the home folder.
@@ -119,6 +130,7 @@ mod tests {
             REPOSITORY,
             "cat src/a; git status; git log; git diff; mkdir built; touch built/out"
         ));
+        assert!(!touches(&format!("{REPOSITORY}; rm src/a"), "mkdir src/built"));
         assert!(!touches("", "cat src/a; ls -R; touch .cache/notes"));
         for change in ["echo 1 >> src/a", "touch src/new", "rm src/a", "mv src/a src/c", "rm -r src"] {
             assert!(touches(REPOSITORY, change) && touches("", change), "{change}");

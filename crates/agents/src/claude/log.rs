@@ -11,6 +11,7 @@ use crate::{LogEntry, Speaker};
 
 pub const FORMAT: Format = Format {
     entries_of: entries,
+    conversation_entered: |_| None,
     speech_keys: &["text", "content", "prompt"],
     metadata_keys: &[
         "type",

@@ -218,7 +218,10 @@ impl AppServer {
         }
         match method {
             "thread/started" => self.threads.consider(&params["thread"], true),
-            "thread/settings/updated" if is_own => self.say_model(&params["threadSettings"], out),
+            "thread/settings/updated" if is_own => {
+                self.threads.keep_changes(&params["threadSettings"]);
+                self.say_model(&params["threadSettings"], out);
+            }
             "thread/status/changed" => self.handle_status(thread, params["status"]["type"] == "active", out),
             "turn/started" if is_own => {
                 (self.turn, self.root_turn) =

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dogwatch_core::{ConversationId, Fact, Message, MessageId, MessageStatus, Saved, TurnEnd};
+use dogwatch_core::{ConversationId, Fact, Message, MessageId, MessageStatus, Saved, SlashCommand, TurnEnd};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -280,7 +280,10 @@ impl Turn {
             }
             Line::Prompt { client_id, text } => match awaited.filter(|ours| {
                 // Codex words a review's prompt itself, and gives it no id.
-                let is_review = ours.is_command && ours.status == MessageStatus::Sent && client_id.is_none();
+                let is_review = ours.is_command
+                    && SlashCommand::parse(&ours.text).is_some_and(|it| it.name == "review")
+                    && ours.status == MessageStatus::Sent
+                    && client_id.is_none();
                 is_review
                     || client_id == Some(&ours.id.0)
                     || (is_typed && typing::is_recorded_as(ours, &text))

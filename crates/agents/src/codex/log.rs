@@ -23,6 +23,7 @@ const REFUSALS: &[&str] = &[
 
 pub const FORMAT: Format = Format {
     entries_of: entries,
+    conversation_entered: |_| None,
     speech_keys: &["text", "message"],
     metadata_keys: &[
         "type",

@@ -4,7 +4,7 @@ use dogwatch_core::ConversationId;
 use dogwatch_os::{Native, Processes};
 use serde_json::{Map, Value, json};
 
-use super::args::{APPROVALS, Args, MODEL, PROVIDER, REVIEWER, SANDBOX};
+use super::args::{APPROVALS, Args, EFFORT, MODEL, PROVIDER, REVIEWER, SANDBOX};
 use super::calls::ThreadPurpose::{self, Fork, Identify, Join, Leave, Resume, SaveFirst, SaveNext, Start};
 use super::calls::{Calls, Purpose, error_text};
 use super::home::thread_id;
@@ -23,6 +23,14 @@ const PARAMETERS: &[(&str, &str)] = &[
     (REVIEWER, "approvalsReviewer"),
 ];
 
+/// What a new thread takes over: the user's setting, and its names in an opened thread and in an update.
+const CARRIED_OVER: [(&str, &str, &str); 4] = [
+    (SANDBOX, "sandbox", "sandboxPolicy"),
+    (APPROVALS, "approvalPolicy", "approvalPolicy"),
+    (REVIEWER, "approvalsReviewer", "approvalsReviewer"),
+    (EFFORT, "reasoningEffort", "effort"),
+];
+
 pub struct Threads {
     relay_args: RelayArgs,
     args: Args,
@@ -30,8 +38,10 @@ pub struct Threads {
     /// Where a person has gone. The session follows once its own turn is over.
     next: Option<Next>,
     is_joining: bool,
-    /// What the user's arguments came to in the first thread.
+    /// What the user's arguments came to in the first thread, and what the person has chosen since.
     permissions: Map<String, Value>,
+    /// As the present thread has them.
+    settings: Map<String, Value>,
 }
 
 struct Next {
@@ -49,6 +59,7 @@ impl Threads {
             next: None,
             is_joining: false,
             permissions: Map::new(),
+            settings: Map::new(),
         }
     }
 
@@ -185,13 +196,20 @@ impl Threads {
     }
 
     fn keep_permissions(&mut self, opened: &Value) {
-        for (key, given_as, taken_as) in [
-            (SANDBOX, "sandbox", "sandboxPolicy"),
-            (APPROVALS, "approvalPolicy", "approvalPolicy"),
-            (REVIEWER, "approvalsReviewer", "approvalsReviewer"),
-        ] {
+        for (key, given_as, taken_as) in CARRIED_OVER {
+            self.settings.insert(taken_as.to_owned(), opened[given_as].clone());
             if self.args.setting(key).is_some() {
                 self.permissions.insert(taken_as.to_owned(), opened[given_as].clone());
+            }
+        }
+    }
+
+    /// Only what has changed, since a named permission profile is told as a policy that lacks some of its rules.
+    pub fn keep_changes(&mut self, updated: &Value) {
+        for (.., name) in CARRIED_OVER {
+            let now = &updated[name];
+            if self.settings.insert(name.to_owned(), now.clone()).as_ref() != Some(now) && !now.is_null() {
+                self.permissions.insert(name.to_owned(), now.clone());
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dogwatch_core::{Activity, Answer, Ask, Fact, Progress, PromptBox, Retry, Source};
+use dogwatch_core::{Activity, Answer, Ask, Fact, Progress, PromptBox, Retry, SlashCommand, Source};
 use dogwatch_holder::protocol::Screen;
 use dogwatch_holder::record::{Entry, Record};
 use jiff::Timestamp;
@@ -37,6 +37,8 @@ pub struct RelayFollower<H> {
     /// When its wait for a retry ends, or the latest possible time if it named none.
     retry_at: Option<Timestamp>,
     subagent_retry_at: Option<Timestamp>,
+    /// The relay of a run that an older release launched passes them over.
+    takes_commands: bool,
     #[serde(skip)]
     unsaved: String,
 }
@@ -44,7 +46,7 @@ pub struct RelayFollower<H> {
 impl<H: History> RelayFollower<H> {
     /// For [`Plan::memory`](crate::Plan::memory).
     pub fn at_launch(history: H) -> serde_json::Value {
-        Self { history, ..Self::default() }.memory()
+        Self { history, takes_commands: true, ..Self::default() }.memory()
     }
 
     pub fn from_memory(memory: serde_json::Value) -> Box<dyn Follower> {
@@ -190,6 +192,11 @@ impl<H: History> Follower for RelayFollower<H> {
 
     fn watched(&self) -> Vec<PathBuf> {
         self.history.watched()
+    }
+
+    fn check_command(&self, _: SlashCommand<'_>) -> Result<(), String> {
+        let cure = "an older dogwatch started this run, and takes no commands; restart the session first";
+        if self.takes_commands { Ok(()) } else { Err(cure.to_owned()) }
     }
 
     fn encode(&self, order: Instruction<'_>, _: Option<&Screen>) -> Result<EncodedInput, String> {

@@ -177,6 +177,7 @@ pub fn log(path: PathBuf) -> Log {
 
 pub(crate) const FORMAT: Format = Format {
     entries_of: log_entries,
+    conversation_entered: |line| line["id"].as_str().filter(|_| line["type"] == "conversation"),
     speech_keys: &["text"],
     metadata_keys: &["type", "at", "id", "call"],
     speech_types: &["prompt", "reply"],

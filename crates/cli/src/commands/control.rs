@@ -17,7 +17,11 @@ use crate::output::{advice, render};
 pub async fn answer(connection: &Connection, mut answer: Answer) -> Outcome {
     const WAYS: &str = "allow, deny, an option or your own text";
     let name = match answer.name.take() {
-        typed if answer.is_given() => here::name(connection, typed, Purpose::Change).await?,
+        Some(typed) if answer.is_given() => typed.to_string(),
+        None if answer.is_given() => {
+            here::require_name_in_a_script("answer")?;
+            here::name(connection, None, Purpose::Change).await?
+        }
         None => return Err(Failure::Usage(format!("give an answer: {WAYS}"))),
         Some(word) => {
             let sessions = here::all_sessions(connection).await?;
@@ -27,6 +31,7 @@ pub async fn answer(connection: &Connection, mut answer: Answer) -> Outcome {
                     &*word
                 )));
             }
+            here::require_name_in_a_script("answer")?;
             answer.answer = Some(word.to_string());
             here::implied(&sessions, Purpose::Change)?
         }

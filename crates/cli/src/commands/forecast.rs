@@ -61,7 +61,7 @@ fn account(account: &Account) -> String {
         ("headroom", is_unreported.then(|| "not reported".to_owned())),
         ("short term", account.short.as_ref().map(headroom)),
         ("this week", account.week.as_ref().map(headroom)),
-        ("sessions", Some(account.sessions.join(", "))),
+        ("sessions", (!account.sessions.is_empty()).then(|| account.sessions.join(", "))),
         ("go on next", (!account.waiting.is_empty()).then(|| account.waiting.join(", then "))),
     ];
     let rows = rows.into_iter().filter_map(|(label, value)| Some(format!("\n  {label:<12}{}", value?)));

@@ -1,5 +1,6 @@
 //! The session that a command means when it is given no name.
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use dogwatch_api::{Attention, Control, ListQuery, Origin, Session, State};
@@ -62,6 +63,12 @@ pub async fn name(connection: &Connection, typed: Option<Name>, purpose: Purpose
         Some(name) => Ok(name.to_string()),
         None => implied(&all_sessions(connection).await?, purpose),
     }
+}
+
+/// For what can't be undone. In a script, a missing name is most likely an unquoted variable that is empty.
+pub fn require_name_in_a_script(command: &str) -> Outcome {
+    let needed = || Failure::Usage(format!("in a script, `{command}` needs the session's name"));
+    if std::io::stdin().is_terminal() { Ok(()) } else { Err(needed()) }
 }
 
 /// For commands that last, and so go by ids. Each is there once, however it was spelt.

@@ -29,7 +29,10 @@ pub fn fill(new: NewSession, profile: Option<&Profile>) -> Outcome<NewSession> {
 /// For a profile that another host has sent, and that this one's daemon doesn't know.
 pub fn spell_out(new: NewSession, profile: &Profile) -> Outcome<NewSession> {
     let new = fill(new, Some(profile))?;
-    Ok(NewSession { agent: profile.agent.0.clone(), args: [&profile.args[..], &new.args].concat(), ..new })
+    let args = [&profile.args[..], &new.args].concat();
+    // This host's defaults for the agent are no part of it.
+    let unset = Profile::keys().into_iter().filter(|key| key != "agent").collect();
+    Ok(NewSession { agent: profile.agent.0.clone(), args, unset, ..new })
 }
 
 #[cfg(test)]

@@ -6,12 +6,15 @@ use super::run;
 use crate::arguments::Prune;
 use crate::client::connection::Connection;
 use crate::client::environment::own_environment;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output::render::directory;
 use crate::output::terminal::{printable, say, say_json, warn};
 
 pub async fn prune(connection: &Connection, prune: Prune) -> Outcome {
     let is_here = prune.place.host.as_deref().is_none_or(|host| host == dogwatch_config::THIS_HOST);
+    if !is_here && !prune.all {
+        return Err(Failure::Usage("with --host it prunes every repository there, so add --all".to_owned()));
+    }
     let new = NewPruning {
         cwd: is_here.then(|| run::directory(None)).transpose()?,
         all: prune.all,

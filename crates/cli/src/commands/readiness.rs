@@ -15,6 +15,8 @@ const TO_BE_READY: Duration = Duration::from_secs(8);
 const TO_FAIL_AT_ONCE: Duration = Duration::from_secs(1);
 /// An agent that is logged out may take its first message, and say so only then.
 const TO_BE_REFUSED: Duration = Duration::from_millis(700);
+/// Until then, advice on a limit may be overtaken by the profile's fallback.
+const TO_FALL_BACK: Duration = Duration::from_secs(2);
 
 /// Waits for the agent. A launch that failed is an error, and one that is held up gets a warning.
 pub async fn confirm(client: &Client, session: &mut Session, mut warn: impl FnMut(&str)) -> Outcome {
@@ -58,6 +60,7 @@ async fn follow(client: &Client, session: &mut Session) -> Result<(), Error> {
                 TO_BE_READY
             }
             (State::Alive, _) => TO_FAIL_AT_ONCE,
+            (State::Limited, _) => TO_FALL_BACK,
             (State::Working, false) => TO_BE_REFUSED,
             _ => return Ok(()),
         };

@@ -1,15 +1,13 @@
 //! `rm`.
 
-use std::io::{self, IsTerminal};
-
 use dogwatch_api::{Control, Removal, RemovalQuery, Session, State, WorktreeRemoval};
 use dogwatch_core::split_address;
 
 use super::control::{for_each, hold_all_jobs, listed};
-use super::here::Purpose;
+use super::here::{self, Purpose};
 use crate::arguments::Remove;
 use crate::client::connection::Connection;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::output::render::directory;
 use crate::output::terminal::brief;
 
@@ -17,9 +15,8 @@ pub async fn remove(connection: &Connection, remove: Remove) -> Outcome {
     let Remove { sessions, force, keep_worktree, dry_run } = remove;
     let query = RemovalQuery { force, keep_worktree, stop: force };
     let is_selected = |session: &Session| listed(session).is_selected_for_removal(force);
-    // There, a missing name is most likely an unquoted variable that is empty.
-    if force && !dry_run && !sessions.all && sessions.names.is_empty() && !io::stdin().is_terminal() {
-        return Err(Failure::Usage("in a script, `rm --force` needs the session's name".to_owned()));
+    if !dry_run && !sessions.all && sessions.names.is_empty() {
+        here::require_name_in_a_script("rm")?;
     }
     if sessions.all && force && !dry_run {
         hold_all_jobs(connection).await?;

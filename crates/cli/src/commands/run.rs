@@ -28,6 +28,16 @@ pub async fn run(connection: &Connection, mut run: Run) -> Outcome {
             if !run.attach.is_empty() {
                 return Err(Failure::Usage(format!("--attach can't be used on {host}; `send` takes files")));
             }
+            // Its variables may hold keys, which are meant for the host that it names.
+            let is_meant = |profile: &Profile| {
+                config.other_host_of(profile).is_some_and(|it| it.eq_ignore_ascii_case(&host))
+            };
+            if travelling.as_ref().is_some_and(|profile| !is_meant(profile) && !profile.env.0.is_empty()) {
+                let agent = &run.launch.agent;
+                return Err(Failure::Usage(format!(
+                    "the variables of the profile {agent} are for another host than {host}; add --unset env"
+                )));
+            }
             return remote.run(connection, run, travelling).await;
         }
         let hosts = connection.clone().about(Some(&host)).live().await?.hosts().await?;
@@ -100,7 +110,7 @@ pub async fn run_here(
         return Ok(());
     }
     let session = match new.wants_worktree() {
-        true => worktree::create(connection, new.clone()).await?,
+        true => worktree::create(connection, new.clone(), attaches && is_on_terminal()).await?,
         false => client.create(&new).await?,
     };
     if let Some(first) = with_files {

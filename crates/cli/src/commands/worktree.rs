@@ -5,12 +5,14 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use dogwatch_api::{
     Client, Code, Error, LaunchEvent, LaunchPlan, NewSession, Problem, Session, WorktreeQuery,
 };
 use dogwatch_config::programs::Programs;
 use dogwatch_workspace::{Launcher, Sessions};
+use tokio::time::Instant;
 
 use crate::client::connection::Connection;
 use crate::failure::{Failure, Outcome};
@@ -23,10 +25,25 @@ pub async fn plan(connection: &Connection, new: NewSession) -> Outcome<LaunchPla
     }
 }
 
-pub async fn create(connection: &Connection, new: NewSession) -> Outcome<Session> {
+pub async fn create(connection: &Connection, new: NewSession, will_attach: bool) -> Outcome<Session> {
+    /// The agent starts meanwhile, and its screen then scrolls the notices away.
+    const TO_READ_A_NOTICE: Duration = Duration::from_secs(3);
     match own_launcher(connection, &new).await? {
         Some(launcher) => launcher.create(new).await,
-        None => Ok(follow(&connection.client, &new, show).await?),
+        None => {
+            let mut told_at = None;
+            let showing = |progress| {
+                if matches!(progress, LaunchEvent::Notice { .. }) {
+                    told_at = Some(Instant::now());
+                }
+                show(progress);
+            };
+            let session = follow(&connection.client, &new, showing).await?;
+            if let Some(told_at) = told_at.filter(|_| will_attach) {
+                tokio::time::sleep_until(told_at + TO_READ_A_NOTICE).await;
+            }
+            Ok(session)
+        }
     }
 }
 

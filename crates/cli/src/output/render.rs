@@ -145,6 +145,8 @@ pub fn notes(session: &Session) -> String {
         staleness(session),
         place(session),
         pull_request(session).map(|pull| format!("PR {pull}")),
+        (session.earlier_agents.last().filter(|it| it.by_fallback))
+            .map(|it| format!("fell back from {}", it.agent)),
         session.until.map(|until| format!("until {}", clock(until))),
         (session.queued > 0).then(|| format!("{} queued", session.queued)),
         (session.task != WorkStatus::InProgress).then(|| format!("task {}", session.task)),

@@ -132,6 +132,11 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, model: &mut Model) {
         .map(|at| Constraint::Length(width(at)))
         .chain([Constraint::Fill(1)])
         .collect::<Vec<_>>();
+    let taken: u16 = (0..heading.len() - 1).map(|at| width(at) + 2).sum();
+    let room = area.width.saturating_sub(taken + 2);
+    for (note, _) in rows.iter_mut().filter_map(|row| row.last_mut()) {
+        *note = brief(note, room.into());
+    }
     let rows = rows
         .into_iter()
         .map(|row| Row::new(row.into_iter().map(|(text, tint)| Cell::new(text).style(style(tint)))));

@@ -13,7 +13,7 @@ use crate::spelling::nearest;
 const LONGEST_MODEL: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table, such as fallback.to = \"codex\"")]
 pub struct Fallback {
     /// It is taken when the limit's reset is further off than this. If the limit names no reset, it is taken once
     /// the limit has lasted this long.

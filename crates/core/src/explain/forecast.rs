@@ -109,7 +109,16 @@ pub fn accounts(sessions: &[Session], now: Timestamp) -> Vec<Account<'_>> {
     for session in sessions.iter().filter(|session| !(session.is_only_watched() && session.run.is_over())) {
         by_name.entry(session.account.as_ref().unwrap_or(&session.spec.agent)).or_default().push(session);
     }
-    by_name.into_iter().map(|(name, sessions)| account(name, sessions, now)).collect()
+    let mut accounts: BTreeMap<_, _> =
+        by_name.into_iter().map(|(name, sessions)| (name, account(name, sessions, now))).collect();
+    let left = sessions.iter().flat_map(Session::limits_left_behind);
+    for (name, limit) in left.filter(|(_, limit)| now < limit.until.unwrap_or(limit.retry_at)) {
+        let known = accounts.entry(name.as_str()).or_insert_with(|| account(name, Vec::new(), now));
+        if !known.sessions.iter().any(|session| session.served_at() > Some(limit.hit_at)) {
+            known.limit.get_or_insert(limit);
+        }
+    }
+    accounts.into_values().collect()
 }
 
 fn account<'a>(name: &'a str, mut sessions: Vec<&'a Session>, now: Timestamp) -> Account<'a> {

@@ -277,7 +277,7 @@ impl Session {
         let what = match (&ended.stage, self.goal()) {
             // Removing the session would lose its brief.
             (Stage::Failed(_), _)
-                if let Some(earlier) = self.earlier_agents().last().filter(|_| self.awaits_brief()) =>
+                if let Some(earlier) = self.last_working_agent().filter(|_| self.awaits_brief()) =>
             {
                 let back = format!("`dogwatch handoff {} --to {}`", self.name, earlier.agent);
                 advice!["put that right and run ", resume, ", or hand the work back with ", back]

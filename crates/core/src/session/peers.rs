@@ -38,6 +38,8 @@ pub struct PeerSummary {
     pub(crate) resumed_at: Vec<Timestamp>,
     pub(crate) pace: Pace,
     pub(crate) limit: Option<Limit>,
+    /// Of the accounts that it was handed off from.
+    pub(crate) limits_left: BTreeMap<String, Limit>,
     pub(crate) awaits_release: bool,
     pub(crate) served_at: Option<Timestamp>,
     pub(crate) allowance: Allowance,
@@ -89,6 +91,7 @@ impl Session {
             resumed_at: self.resumed_at().to_vec(),
             pace: self.pace(),
             limit: self.limit().cloned(),
+            limits_left: self.limits_left_behind().clone(),
             awaits_release: self.awaits_release(),
             served_at: self.served_at(),
             allowance: self.allowance(),

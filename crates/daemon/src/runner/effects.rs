@@ -7,7 +7,7 @@ use std::time::Duration;
 use dogwatch_agents::{EncodedInput, Instruction};
 use dogwatch_config::{Config, Paths};
 use dogwatch_core::{Action, Cleared, CommandOutcome, Fact, Session, SlashCommand, WriteId};
-use dogwatch_git::Git;
+use dogwatch_git::{Checkout, Git};
 use dogwatch_holder::protocol::ToHolder;
 use dogwatch_os::Native;
 use dogwatch_store::Reader;
@@ -19,6 +19,7 @@ use super::pane::shell::PaneCheck;
 use super::report::{RunEvent, RunReport};
 use super::supervised::Supervised;
 use super::{clear, launch};
+use crate::final_diff;
 use crate::report::ReportSender;
 
 /// No screen has this token. The holder then declines the write, unless it has already made it.
@@ -38,6 +39,22 @@ pub struct Runner {
 pub struct Watch {
     pub files: Vec<PathBuf>,
     pub look_at: Option<Timestamp>,
+}
+
+/// A stop waits for it, so that what a script does next is left out. In a huge checkout it finishes afterwards.
+fn keep_final_diff(paths: Paths, session: Session) {
+    const LONGEST_WAIT: Duration = Duration::from_secs(2);
+    if Checkout::around(&session.spec.cwd).is_none() {
+        return;
+    }
+    let (done, ended) = std::sync::mpsc::channel::<()>();
+    tokio::task::spawn_blocking(move || {
+        if let Err(error) = final_diff::record(&paths, &session) {
+            tracing::warn!(%error, session = session.name, "can't keep its last diff");
+        }
+        drop(done);
+    });
+    let _ = ended.recv_timeout(LONGEST_WAIT);
 }
 
 impl Runner {
@@ -110,10 +127,15 @@ impl Runner {
             let tree = (!supervised.session.run.has_nothing_to_clear()).then(|| supervised.tree());
             let others = others.map(|other| &other.run).filter(|run| !run.is_over());
             let others: Vec<_> = others.filter_map(|run| run.agent.clone()).collect();
+            let session = &supervised.session;
+            let has_final_diff =
+                session.is_to_rest() && final_diff::shares_its_checkout(session) && tree.is_some();
+            let stopped = has_final_diff.then(|| (self.paths.clone(), session.clone()));
             self.runtime.spawn_blocking(move || {
                 let cleared =
                     tree.map_or(Ok(Cleared::default()), |tree| clear::clear(&folder, tree, &others));
                 let cleared = cleared.map_err(|error| format!("can't end its processes: {error}"));
+                stopped.into_iter().for_each(|(paths, session)| keep_final_diff(paths, session));
                 reporter.send(RunEvent::Cleared(cleared));
             });
         } else if supervised.run.inspect_wanted && !supervised.session.is_to_rest() {

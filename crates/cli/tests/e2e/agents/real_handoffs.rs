@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use dogwatch_testkit::{Reply, process};
+use dogwatch_testkit::{Reply, Tmux, eventually, process};
 use serde_json::json;
 
 use crate::support::*;
@@ -40,10 +40,31 @@ fn brief_from(dog: &Dog, agent: &str) -> String {
     request.text
 }
 
+real!(a_handoff_spares_a_draft_and_a_failed_one_leads_back, |dog| {
+    dog.launch(S, Mode::Terminal, &["--", "--append-system-prompt", "the first arguments"]);
+    dog.ask(S, "the request");
+    let tmux = Tmux::start(dog.sandbox);
+    let pane = dog.attach(&tmux, 100, 30);
+    pane.type_text("my draft");
+    pane.wait_for("my draft");
+    let handoff = ["handoff", S, "--to", "claude", "-d"];
+    eventually("the draft to be in the way", || {
+        let plan = dog.output(&[&handoff[..], &["--dry-run"]].concat());
+        text(&plan.stderr).contains("prompt box would be lost").then_some(())
+    });
+    dog.ok(&["stop", S]);
+
+    dog.output(&[&handoff[..], &["--", "--modle", "opus"]].concat());
+    dog.wait(S, "failed");
+    dog.ok(&handoff);
+    assert_has(&brief_from(dog, "claude"), "the request");
+    assert_has(&dog.model().last_body()["system"].to_string(), "the first arguments");
+});
+
 real!(a_session_goes_through_every_vendor, |dog| {
     let configure = |of_codex: &str| {
         dog.configure(&format!(
-            "[profiles.work]\nagent = 'claude'\nargs = ['--model', 'opus']\n\
+            "[profiles.work]\nagent = 'claude'\nargs = ['--model', 'opus', '--append-system-prompt', 'avoid WebFetch']\n\
              fallback = {{ after = '1h', model = 'sonnet', to = 'spare' }}\n\
              [profiles.spare]\nagent = 'codex'\nargs = [{of_codex}]\nfallback = {{ to = 'work' }}\n\
              [profiles.open]\nagent = 'opencode'\nfallback = {{ model = 'mock/dear-model' }}"
@@ -58,6 +79,9 @@ real!(a_session_goes_through_every_vendor, |dog| {
     dog.sandbox.write(".env", "WORD=swordfish\n");
     let conversation = dog.show(S)["conversation"].clone();
     assert_has(&last_model(dog), "opus");
+
+    let plan = dog.ok(&["handoff", S, "--to", "claude", "--dry-run", "--", "--model", "haiku"]);
+    assert!(plan.contains("WebFetch") && plan.contains("haiku") && !plan.contains("opus"), "{plan}");
 
     // In place: the same conversation, in another model.
     dog.model().once("too much for one model", limit_of_one_model());
@@ -93,6 +117,8 @@ real!(a_session_goes_through_every_vendor, |dog| {
     assert_fits(&dog.wait(S, "idle"), json!({"agent": "codex", "run": 3}));
     assert_eq!(dog.model().last_history()[1..], ["queued behind the limit"]);
     assert_has(&dog.ok(&["digest"]), "fell back from claude to codex");
+    assert_has(&dog.ok(&["ls"]), "fell back from claude");
+    assert_has(&dog.ok(&["limits"]), "limited (usage_limit)");
 
     // Never back again.
     dog.model().once("too much for codex", Reply::UsageLimit { resets_at: in_five_hours() });

@@ -51,6 +51,22 @@ scripted!(a_worktrees_diff_has_all_since_its_branch_left_its_base, |dog| {
     dog.sh(&tree, "test ! -e ran");
 });
 
+scripted!(what_is_done_after_a_stop_is_not_the_sessions_work, |dog| {
+    dog.local_repository();
+    dog.sh(".", "echo 'scripted-*' > .git/info/exclude");
+    dog.start_scripted(S, &[]);
+    dog.sh(".", r"echo one > mine; printf '\0' > picture");
+    dog.ok(&["stop", S]);
+    dog.sh(
+        ".",
+        "echo two >> mine; echo new > later; git add .; git commit -qm later --date=2099-01-01T00:00:00",
+    );
+    let diff = dog.ok(&["diff", S]);
+    assert!(diff.contains("+one") && diff.contains("GIT binary patch"), "{diff}");
+    assert!(!diff.contains("+two") && !diff.contains("later"), "{diff}");
+    assert_eq!(dog.json(&["digest"])[0]["git"]["commits"], 0);
+});
+
 scripted!(a_plain_checkouts_diff_has_what_is_uncommitted_and_the_sessions_commits, |dog| {
     let work = dog.sh("..", "mkdir -p plain/deep; cd plain; pwd");
     dog.start_scripted(S, &["--cwd", &format!("{work}/deep")]);

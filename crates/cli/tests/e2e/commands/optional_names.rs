@@ -53,7 +53,8 @@ scripted!(the_session_in_this_directory_needs_no_name, |dog| {
 
     assert_has(&dog.outcome(&["send", "ask first"]).2, "using api, the session in this directory");
     assert_eq!(dog.ok(&["wait", "--state", "needs_input"]), "api");
-    assert_has(&dog.ok(&["answer", "allow"]), "answered api");
+    assert_has(&dog.misused(&["answer", "allow"]), "in a script");
+    assert_has(&dog.ok(&["answer", "api", "allow"]), "answered api");
     assert_eq!(dog.ok(&["wait"]), "api");
     assert_eq!(dog.ok(&["mark", "done"]), "api: task done");
     assert_eq!(dog.ok(&["rename", "web"]), "api is now web");

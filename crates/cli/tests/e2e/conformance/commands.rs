@@ -49,8 +49,15 @@ pub fn runs_its_commands(dog: &Dog, vendor: &Vendor) {
     if vendor.agent == "codex" {
         dog.model().once("the parser", Reply::text("nothing to fix"));
         assert_eq!(run(dog, "/review the parser"), "nothing to fix");
+        run(dog, &format!("/model {} low", dog.show(S)["model"].as_str().unwrap()));
     }
     runs_its_built_in_commands(dog);
+    if vendor.agent == "codex" {
+        assert_eq!(dog.model().last_body()["reasoning"]["effort"], "low", "in the new thread");
+    }
+    let brief = dog.ok(&["handoff", S, "--to", "claude", "--dry-run"]);
+    assert_has(&brief, "Message 1, from the person");
+    assert!(!["/clear", "/compact", "hello"].iter().any(|cleared| brief.contains(cleared)), "{brief}");
 }
 
 pub fn runs_its_built_in_commands(dog: &Dog) {

@@ -99,7 +99,8 @@ real!(every_command_takes_a_name_on_another_host_and_leaves_its_namesake_here_al
         );
         assert_eq!(laptop.ok(&["run", "far", "--headless"]), "f@box");
         assert_fits(&there.show("f"), json!({"agent": "scripted", "priority": 4}));
-        assert_eq!(laptop.ok(&["prune", "--host", "box"]), "There is nothing to prune.");
+        assert_has(&laptop.misused(&["prune", "--host", "box"]), "add --all");
+        assert_eq!(laptop.ok(&["prune", "--host", "box", "--all"]), "There is nothing to prune.");
         laptop.ok(&["rm", "-f", "f@box"]);
 
         start_there(laptop, "kept");

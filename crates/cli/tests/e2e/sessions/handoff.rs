@@ -46,6 +46,18 @@ scripted!(a_handoff_is_checked_first_and_its_brief_outlasts_the_next, |dog| {
     }
 });
 
+scripted!(a_handoff_keeps_the_profiles_variables_but_for_the_old_agents_own, |dog| {
+    dog.configure(
+        "[profiles.mine]\nagent = 'scripted'\nenv = { HTTPS_PROXY = 'proxy', SCRIPTED_HOME = 'mine' }",
+    );
+    dog.ok(&["run", "mine", "--headless", "--name", S]);
+    dog.ask(S, "the request");
+    dog.ok(&["handoff", S, "--to", "scripted"]);
+    dog.idle_in_run(S, 2);
+    let variables = text(&std::fs::read(format!("/proc/{}/environ", dog.pid(S))).unwrap());
+    assert!(variables.contains("HTTPS_PROXY=proxy") && !variables.contains("SCRIPTED_HOME"), "{variables}");
+});
+
 scripted!(a_daemon_that_is_killed_in_a_handoff_neither_loses_nor_doubles_it, |dog| {
     dog.sandbox.script("git", "if [ -e \"$HOME/slow\" ]; then rm \"$HOME/slow\"; sleep 60; fi; exit 1");
     std::fs::create_dir_all(dog.sandbox.work().join(".git/objects")).unwrap();

@@ -71,7 +71,7 @@ impl Session {
     }
 
     /// The turn that was cut is to be taken up by another agent.
-    pub(crate) fn awaits_brief(&self) -> bool {
+    pub fn awaits_brief(&self) -> bool {
         let waits = |it: &Message| matches!(it.status, MessageStatus::Queued | MessageStatus::Sent);
         self.delivery.messages.iter().any(|message| message.sender == Sender::Handoff && waits(message))
     }

@@ -159,8 +159,10 @@ fn objection(session: &Session, way: &Fallback, offer: &FallbackOffer) -> Option
 /// When the account that it would go to can next be tried, if another session has been refused there.
 fn limit_of_target(step: &mut Step, way: &Fallback, offer: &FallbackOffer) -> Option<Timestamp> {
     let account = offer.handoff.account.as_ref().filter(|_| matches!(way, Fallback::Agent(_)))?;
-    let peers = step.peers().into_iter().filter(|peer| peer.account.as_ref() == Some(account));
-    let limits = peers.filter_map(|peer| peer.limit.as_ref());
+    let limits = step.peers().into_iter().filter_map(|peer| match peer.account.as_ref() == Some(account) {
+        true => peer.limit.as_ref(),
+        false => peer.limits_left.get(account),
+    });
     let of_account = limits.filter(|limit| limit.cause.reason == Reason::UsageLimit);
     of_account.map(|limit| limit.retry_at).max().filter(|at| *at > step.now)
 }

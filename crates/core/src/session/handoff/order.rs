@@ -2,7 +2,8 @@
 
 use super::state::{Pending, Spent};
 use crate::model::{
-    Actor, EarlierAgent, Event, Goal, Handoff, Message, MessageStatus, Reason, Refusal, Sender, WorkStatus,
+    Actor, EarlierAgent, Event, Goal, Handoff, Message, MessageStatus, PromptBox, Reason, Refusal, Sender,
+    WorkStatus,
 };
 use crate::session::adoption::SessionAdoption;
 use crate::session::history::SessionHistory;
@@ -22,6 +23,8 @@ impl Session {
             "it is a plain program, with no conversation to go on from"
         } else if self.is_only_watched() && !self.run.is_over() {
             return self.why_not_adoptable().or(Some(Refusal::OnlyWatched));
+        } else if self.run.had_draft() && self.run.prompt_box() == PromptBox::Draft && !self.run.is_over() {
+            "your text in its prompt box would be lost; send it or erase it first"
         } else {
             return None;
         };
@@ -68,6 +71,9 @@ pub(crate) fn change_agent(step: &mut Step, brief: Option<String>) {
     step.actor = if is_asked_for { Actor::Person } else { Actor::Dogwatch };
     step.log(Event::Handoff { from: from.clone(), to: to.agent.clone(), model: to.model.clone(), cause });
 
+    if to.account != step.session.account {
+        remember_limit(step);
+    }
     let session = &mut step.session;
     (session.handoff.in_force, session.handoff.has_untried_model) = (to.number, to.model.is_some());
     session.limits.clear_limit();
@@ -96,6 +102,13 @@ pub(crate) fn change_agent(step: &mut Step, brief: Option<String>) {
         work::mark(step, WorkStatus::InProgress, None, MarkedBy::Person);
     }
     queue_brief(step, brief);
+}
+
+fn remember_limit(step: &mut Step) {
+    let (session, now) = (&mut step.session, step.now);
+    let left = session.account.clone().zip(session.holding_limit().cloned());
+    session.handoff.limits_left.extend(left);
+    session.handoff.limits_left.retain(|_, limit| now < limit.retry_at);
 }
 
 fn remember_agent(step: &mut Step, number: u32, is_asked_for: bool) {

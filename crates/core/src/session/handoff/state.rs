@@ -1,10 +1,13 @@
 //! The handoff that is under way, those before it, and the budget of fallbacks.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{EarlierAgent, Fallback, Handoff, RunNumber};
 use crate::session::Session;
+use crate::session::limits::Limit;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +27,8 @@ pub(crate) struct SessionHandoff {
     pub(super) earlier: Vec<EarlierAgent>,
     pub(super) spent: Spent,
     pub(super) wait: Option<Wait>,
+    /// Those of the accounts that it has left, which still hold for other sessions.
+    pub(super) limits_left: BTreeMap<String, Limit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,6 +106,17 @@ impl Session {
 
     pub fn earlier_agents(&self) -> &[EarlierAgent] {
         &self.handoff.earlier
+    }
+
+    /// The last earlier one that had a conversation, or else the first.
+    pub fn last_working_agent(&self) -> Option<&EarlierAgent> {
+        let earlier = &self.handoff.earlier;
+        earlier.iter().rfind(|it| it.conversation.is_some()).or(earlier.first())
+    }
+
+    /// By account. They may have ended since.
+    pub(crate) fn limits_left_behind(&self) -> &BTreeMap<String, Limit> {
+        &self.handoff.limits_left
     }
 
     /// Why it waits for a limit, though its profile has a fallback.

@@ -30,7 +30,8 @@ impl Succession<'_> {
     /// A person's, with what they should know of it. `caps` are those that the session will have.
     pub fn asked_for(&self, order: NewHandoff, caps: Caps) -> Result<(Successor, Vec<String>), Problem> {
         let NewHandoff { to, args, message, env, set_env, headless, unattended, .. } = order;
-        let (Supervised { session, .. }, asked, mut notices) = (self.source, self.asked(), Vec::new());
+        let (Supervised { session, .. }, mut asked, mut notices) = (self.source, self.asked(), Vec::new());
+        let to = self.own_profile_for(&to, &args).unwrap_or(to);
         let (driver, mut new) = self.launch_of(&to, env, caps)?;
         new.headless = headless.then_some(true).or(new.headless);
         new.pinned_env.extend(set_env.keys().cloned());
@@ -40,10 +41,23 @@ impl Succession<'_> {
         let is_same_agent = driver.name() == session.spec.agent;
         let is_same_launch =
             is_same_agent && to == *session.options.profile.as_ref().unwrap_or(&session.spec.agent);
-        let keeps_args = is_same_launch && !unattended && besides_model.as_ref().is_some_and(Vec::is_empty);
+        let adds_nothing = !unattended && besides_model.as_ref().is_some_and(Vec::is_empty);
+        // Arguments with which no agent has started are not worth keeping.
+        let has_failed_to_start = session.awaits_brief() && session.run.is_over();
+        let way_back = self.last_working_launch(&to).filter(|_| has_failed_to_start && adds_nothing);
+        let keeps_args = way_back.is_some() || (is_same_launch && adds_nothing && !has_failed_to_start);
         if keeps_args {
             (new.args, new.unattended, new.allowed_commands) =
                 (self.source.args_in_force(self.store), None, Vec::new());
+        }
+        if let Some(Manifest { setup, pinned_env, asked: as_asked, .. }) = way_back {
+            (new.args, asked.unattended) = (driver.reusable_args(&setup.args), as_asked.unattended);
+            for (name, value) in setup.env.into_iter().filter(|(name, _)| pinned_env.contains(name)) {
+                if !new.pinned_env.contains(&name) {
+                    new.env.insert(name.clone(), value);
+                    new.pinned_env.push(name);
+                }
+            }
         }
         if besides_model.is_some_and(|rest| rest != args) {
             new.args = driver.without_model(&new.args).unwrap_or(new.args);
@@ -79,6 +93,10 @@ impl Succession<'_> {
             notices
                 .push(format!("by its own settings {to} may {least}, whereas {from} could {}", before.most));
         }
+        if before.least.is_none() && !keeps_args {
+            let from = &session.spec.agent;
+            notices.push(format!("any rules that denied things to {from} may not hold the new agent"));
+        }
         let is_moved =
             is_same_agent && self.source.driver.account(&self.source.setup()) != successor.handoff.account;
         if let Some(account) = successor.handoff.account.as_ref().filter(|_| is_moved) {
@@ -87,8 +105,35 @@ impl Succession<'_> {
         Ok((successor, notices))
     }
 
+    /// If `agent` names the earlier agent that last worked.
+    fn last_working_launch(&self, agent: &str) -> Option<Manifest> {
+        let Supervised { session, folder, .. } = self.source;
+        let last = session.last_working_agent()?;
+        let is_named = last.agent == agent
+            || session.options.profile.as_deref() == Some(agent) && last.agent == session.spec.agent;
+        folder.earlier_manifest(last.handoff).ok().filter(|_| is_named)
+    }
+
+    /// Its own agent with only a model means the session as it is, and not that agent's defaults.
+    fn own_profile_for(&self, to: &str, args: &[String]) -> Option<String> {
+        let Supervised { session, driver, .. } = self.source;
+        let is_only_a_model = !args.is_empty() && driver.without_model(args)?.is_empty();
+        let profile = session.options.profile.clone()?;
+        (to == driver.name() && is_only_a_model && self.drafter.config.profiles.contains_key(&profile))
+            .then_some(profile)
+    }
+
+    /// With the model that it has now, which may be another provider's than the one that it started with.
+    fn setup_now(&self) -> Setup {
+        let (Supervised { session, driver, .. }, setup) = (self.source, self.source.setup());
+        match session.model().zip(driver.without_model(&setup.args)) {
+            Some((model, rest)) => Setup { args: with_model(rest, model), ..setup },
+            None => setup,
+        }
+    }
+
     pub fn fallback(&self, way: &Fallback) -> Result<(Manifest, FallbackOffer), Problem> {
-        let (source, setup) = (self.source, self.source.setup());
+        let (source, setup) = (self.source, self.setup_now());
         let latitude_now = self.latitude_now().least;
         let (Successor { driver, manifest, handoff }, latitude) = match way {
             Fallback::Model(model) => (self.in_model(model)?, latitude_now.unwrap_or(Latitude::Reads)),
@@ -111,7 +156,7 @@ impl Succession<'_> {
         let mut manifest = manifest.clone().ok_or_else(|| invalid("its launch settings are gone"))?;
         let rest = driver.without_model(&self.source.args_in_force(self.store));
         let rest = rest.ok_or_else(|| invalid(format!("the model of {} can't be changed", driver.name())))?;
-        manifest.setup.args = rest.into_iter().chain([format!("--model={model}")]).collect();
+        manifest.setup.args = with_model(rest, model);
         driver.check(&manifest.setup).map_err(|why| rejected(&manifest.setup, why))?;
         manifest.handoff = self.next_number();
         let profile = session.options.profile.clone();
@@ -176,15 +221,10 @@ impl Succession<'_> {
                 "the profile {to} is for the host {host}, and the work stays on this one"
             )));
         }
-        // Its old profile's variables may lead to another account or provider.
-        let left =
-            session.options.profile.as_ref().and_then(|name| config.profiles.get(name)).unwrap_or(&usual);
         let mut own = self.source.setup().env;
         let mut pinned_env =
             manifest.as_ref().map(|manifest| manifest.pinned_env.clone()).unwrap_or_default();
-        for (name, _) in
-            left.env.expanded().filter(|(name, value)| own.get(name) == Some(value)).collect::<Vec<_>>()
-        {
+        for name in self.variables_left_behind() {
             own.remove(&name);
             pinned_env.retain(|pinned| *pinned != name);
         }
@@ -216,6 +256,27 @@ impl Succession<'_> {
         Ok((driver, new))
     }
 
+    /// Those of its profile's variables that are its agent's own, and would take another to that account or provider.
+    fn variables_left_behind(&self) -> Vec<String> {
+        let (Supervised { session, driver, .. }, setup) = (self.source, self.source.setup());
+        let profile = session.options.profile.as_ref().and_then(|it| self.drafter.config.profiles.get(it));
+        let of_profile = profile.into_iter().flat_map(|profile| profile.env.expanded());
+        let in_force = of_profile.filter(|(name, value)| setup.env.get(name) == Some(value));
+        let names = Vec::from_iter(in_force.map(|(name, _)| name));
+        let identity = |setup: &Setup| (driver.account(setup), driver.vendor(setup));
+        let chooses_account = |name: &&String| {
+            let mut without = setup.clone();
+            without.env.remove(*name);
+            identity(&without) != identity(&setup)
+        };
+        // ANTHROPIC_MODEL goes with ANTHROPIC_BASE_URL.
+        let family = |name: &String| name.split_once('_').map(|(first, _)| first.to_lowercase());
+        let families = Vec::from_iter(names.iter().filter(chooses_account).filter_map(family));
+        let is_own =
+            |name: &String| family(name).is_some_and(|it| it == driver.name() || families.contains(&it));
+        names.into_iter().filter(is_own).collect()
+    }
+
     /// It passes every check of a new session, and is known not to be logged out.
     fn successor(&self, driver: &'static dyn Driver, new: NewSession) -> Result<Successor, Problem> {
         let Supervised { session, folder, manifest: old, .. } = self.source;
@@ -240,6 +301,10 @@ impl Succession<'_> {
         let in_folder = self.source.manifest.as_ref().map_or(0, |manifest| manifest.handoff);
         self.source.session.last_handoff_number().max(in_folder).saturating_add(1)
     }
+}
+
+fn with_model(rest: Vec<String>, model: &str) -> Vec<String> {
+    rest.into_iter().chain([format!("--model={model}")]).collect()
 }
 
 fn handoff_to(driver: &dyn Driver, manifest: &Manifest, profile: Option<String>) -> Handoff {

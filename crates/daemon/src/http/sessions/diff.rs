@@ -1,5 +1,6 @@
 //! The route that reads a session's changes.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use axum::Json;
@@ -52,23 +53,27 @@ fn view(diff: Diff, base: String, notes: Vec<String>, query: DiffQuery) -> Sessi
 
 fn of_checkout(api: &Api, session: &Session, query: DiffQuery) -> Result<SessionDiff, Problem> {
     let longest = if query.stat { LONGEST_COUNTED } else { LONGEST_TEXT };
-    let Found { changes, base, checkout, since } =
+    let Found { changes, base, checkout, since, is_final } =
         session_diff::read(&api.paths, session, longest, query.binary && !query.stat)?;
-    let notes = notes(&changes, &checkout, neighbours(api, session, &checkout, since)?);
+    let until = if is_final { session.status.since } else { Timestamp::MAX };
+    let notes = notes(&changes, &checkout, neighbours(api, session, &checkout, since..until)?, is_final);
     Ok(view(changes.diff, base, notes, query))
 }
 
-/// The other sessions that have run in the checkout since then.
+/// The other sessions that have run in the checkout in that time.
 fn neighbours(
     api: &Api,
     session: &Session,
     checkout: &Checkout,
-    since: Timestamp,
+    Range { start: since, end: until }: Range<Timestamp>,
 ) -> Result<Vec<String>, Problem> {
     let near = api.read_list(|reader| {
         let mut near = Vec::new();
         for other in reader.sessions()? {
-            if other.id != session.id && other.spec.cwd.starts_with(&checkout.root) {
+            if other.id != session.id
+                && other.created_at < until
+                && other.spec.cwd.starts_with(&checkout.root)
+            {
                 let as_found =
                     other.run.external.as_ref().and_then(|it| it.as_of).filter(|_| other.run.agent.is_none());
                 if !other.run.is_over() || as_found.map_or_else(|| reader.last_change(&other.id), Ok)? > since
@@ -84,7 +89,8 @@ fn neighbours(
     Ok(near.into_iter().filter(shares_it).map(|other| other.name).collect())
 }
 
-fn notes(changes: &OwnChanges, checkout: &Checkout, neighbours: Vec<String>) -> Vec<String> {
+fn notes(changes: &OwnChanges, checkout: &Checkout, neighbours: Vec<String>, is_final: bool) -> Vec<String> {
+    let period = if is_final { "before it stopped" } else { "since it started" };
     let place = dogwatch_config::abbreviate_home(&checkout.root);
     let files = match changes.dirty_before {
         1 => "1 file".to_owned(),
@@ -101,9 +107,9 @@ fn notes(changes: &OwnChanges, checkout: &Checkout, neighbours: Vec<String>) -> 
             .then(|| format!("its changes to {} can't be parted from others, so those show too", listed(mixed.collect()))),
         match neighbours.is_empty() {
             true if checkout.made_for().is_some() => None,
-            true => Some(format!("what you have changed in {place} since it started can't be told from its work")),
+            true => Some(format!("what you have changed in {place} {period} can't be told from its work")),
             false => Some(format!(
-                "what you or {} have changed in {place} since it started can't be told from its work",
+                "what you or {} have changed in {place} {period} can't be told from its work",
                 listed(neighbours)
             )),
         },

@@ -67,8 +67,12 @@ impl Acts {
 }
 
 fn is_mishap(reason: Reason) -> bool {
-    use Reason::{Evicted, Finished, Left, Merged, Requested, StopAt, Unused};
-    !matches!(reason, Requested | Left | StopAt | Finished | Merged | Unused | Evicted)
+    use Reason::{
+        Evicted, Finished, Left, Merged, ModelLimit, Requested, StopAt, Throttled, Unused, UsageLimit,
+    };
+    // Only dogwatch ends a run for a limit, to fall back or to close a menu.
+    let is_for_a_limit = matches!(reason, UsageLimit | ModelLimit | Throttled);
+    !is_for_a_limit && !matches!(reason, Requested | Left | StopAt | Finished | Merged | Unused | Evicted)
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ const MAX_DENIALS: usize = 100;
 const DIRECTORIES_AT_ONCE: usize = 8;
 
 /// A directory, and the time since which its changes are wanted.
-type GitQuery = (PathBuf, Timestamp);
+type GitQuery = (PathBuf, Timestamp, Option<Timestamp>);
 
 pub async fn digest(
     State(api): Shared,
@@ -82,12 +82,18 @@ async fn local_digest(
     Ok(with_changes(api, entries.await?, since).await)
 }
 
-/// Git is asked once for each directory and starting time. A job knows its own changes.
+/// Git is asked once for each directory and period. A job knows its own changes.
 async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Timestamp) -> Vec<api::Digest> {
     let query_of = |session: &Session| {
         // Git counts whole seconds. A new worktree's commit in the second of the launch came after it.
         let margin = Duration::from_secs(session.tracking().worktree.is_some().into());
-        (session.spec.cwd.clone(), since.max(session.created_at - margin))
+        let has_left = session.status.state == dogwatch_core::State::Stopped
+            && crate::final_diff::shares_its_checkout(session);
+        (
+            session.spec.cwd.clone(),
+            since.max(session.created_at - margin),
+            has_left.then_some(session.status.since),
+        )
     };
     let mut queries = HashMap::new();
     for (_, session) in entries.iter().filter(|(entry, _)| entry.job.is_none()) {
@@ -101,10 +107,10 @@ async fn with_changes(api: &Api, entries: Vec<(api::Digest, Session)>, since: Ti
 }
 
 async fn ask_git((query, folder): (GitQuery, SessionFolder)) -> (GitQuery, Option<api::Changes>) {
-    let (directory, since) = query.clone();
+    let (directory, since, until) = query.clone();
     let read = run_blocking(move || {
         let env = folder.manifest().map(|manifest| manifest.setup.env).unwrap_or_default();
-        Ok(Git::new(&directory, &env).changes_since(since).ok())
+        Ok(Git::new(&directory, &env).changes_between(since, until).ok())
     });
     (query, read.await.ok().flatten().map(changes))
 }
