@@ -94,7 +94,7 @@ pub struct Session {
     #[serde(default)]
     pub started_by: Option<String>,
     /// The agents that it had before its handoffs, oldest first. At most the last 20.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub earlier_agents: Vec<crate::EarlierAgent>,
     /// It does a job, or reviews one.
     #[serde(default)]

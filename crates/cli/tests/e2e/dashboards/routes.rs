@@ -180,6 +180,7 @@ scripted!(twenty_clients_that_poll_flat_out_cause_no_probe_no_write_and_no_chang
     let paths = paths.map(|(path, _)| {
         path.replace("/jobs/{name}", "/jobs/j")
             .replace("{name}", S)
+            .replace("/search", "/search?text=first")
             .replace("{id}", dog.messages(S)[0]["id"].as_str().unwrap())
     });
     let lasts = |path: &String| ["/stream", "/wait", "/pool/health"].iter().any(|end| path.ends_with(end));
