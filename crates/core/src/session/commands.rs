@@ -41,9 +41,7 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
             let text = with_file_lines(&text, &attachments);
             delivery::accept(step, text, key, sender)?.attachments = attachments;
         }
-        Command::SendCommand { text, key } => {
-            delivery::accept(step, text, key, Sender::Person)?.is_command = true;
-        }
+        Command::SendCommand { text, key } => delivery::accept_command(step, text, key)?,
         Command::Ask { ask, reply_to } => lane::accept_ask(step, ask, reply_to)?,
         Command::Relay(relayed) => _ = lane::accept_relayed(step, relayed)?,
         Command::Reply(reply) => delivery::accept_reply(step, reply)?,
@@ -112,7 +110,10 @@ pub(super) fn apply_command(step: &mut Step, command: Command) -> Result<(), Ref
         }
         Command::Adopt => adoption::adopt(step)?,
         Command::Release => adoption::release(step)?,
-        Command::Auto(on) => lifecycle::set_auto(step, on),
+        Command::Auto(on) => {
+            lifecycle::set_auto(step, on);
+            handoff::halt_fallback(step);
+        }
         Command::Remove(order) => workspace::order_removal(step, order)?,
         Command::Account(account) => {
             step.session.adoption.note_settings(true);

@@ -135,6 +135,20 @@ fn a_brief_outlasts_a_stop_and_auto_off_and_gives_way_only_to_a_newer_one() {
 }
 
 #[test]
+fn a_brief_that_a_power_cut_takes_leaves_the_cut_message_failed_and_not_cancelled() {
+    let mut bench = Bench::working();
+    bench.command(Command::HandOff(to("other", 1))).unwrap();
+    end_run(&mut bench);
+    briefed(&mut bench, 1);
+    bench.come_back();
+    bench.take_prompt();
+    let (_, brief) = bench.prompts().pop().unwrap();
+    bench.see([Fact::Saved(Saved::Lost(brief))]);
+    bench.crash();
+    assert_eq!(bench.statuses(), ["failed", "cancelled", "unconfirmed"]);
+}
+
+#[test]
 fn a_new_agent_that_fails_to_start_leaves_a_way_back() {
     let mut bench = Bench::working();
     bench.command(Command::HandOff(to("other", 1))).unwrap();
@@ -312,6 +326,20 @@ fn it_is_held_by_auto_off_a_dry_run_a_draft_and_for_a_model_by_the_accounts_limi
     let mut bench = with_fallback(&[small()]);
     refuse(&mut bench, Fault::UsageLimit, 300);
     assert_eq!(skipped(&bench), ["no fallback to the model small: the limit is the whole account's"]);
+}
+
+#[test]
+fn auto_off_calls_off_a_fallback_that_is_under_way_and_the_session_sleeps_through_the_limit() {
+    let mut bench = with_fallback(&[other()]);
+    refuse(&mut bench, Fault::UsageLimit, 300);
+    offer(&mut bench, other(), fair_offer("other", 1));
+    end_run(&mut bench);
+    order_during_brief(&mut bench, Command::Auto(false));
+    briefed(&mut bench, 1);
+    assert_eq!((bench.session.spec.agent.as_str(), bench.run()), ("agent", 1));
+    assert!(skipped(&bench).contains(&"the handoff to other is called off: automatic acts are off"));
+    bench.command(Command::Auto(true)).unwrap();
+    assert_eq!(asked_for(&mut bench), Some(other()));
 }
 
 #[test]

@@ -121,3 +121,27 @@ fn a_person_who_leaves_during_a_command_is_not_told_that_it_ran() {
     bench.tidy_up(&resumable());
     assert_eq!((bench.state(), bench.statuses()), (State::Stopped, vec!["unconfirmed"]));
 }
+
+#[test]
+fn a_person_hears_of_a_command_that_fails_after_the_task_is_done() {
+    let mut bench = Bench::idle();
+    bench.mark(WorkStatus::Done, Sender::Person);
+    let id = bench.write_command();
+    bench.see([Fact::CommandEnded(id, CommandOutcome::Failed("no such command".into()))]);
+    assert!(bench.session.needs_person());
+    assert_eq!(bench.told.last(), Some(&"has failed to answer a message"));
+}
+
+#[test]
+fn unfinished_work_calls_for_a_person_until_a_command_starts_a_turn() {
+    let mut bench = Bench::working();
+    bench.fail_turn(Fault::Other, None);
+    let id = bench.write_command();
+    bench.see([ran(id)]);
+    assert_eq!(bench.statuses(), ["failed", "answered"]);
+    assert!(bench.session.unfinished().is_some() && bench.session.needs_person());
+
+    let id = bench.write_command();
+    bench.see([says(Source::Status, Activity::Working), Fact::Saved(Saved::Receipt(id))]);
+    assert_eq!(bench.session.unfinished(), None);
+}

@@ -50,6 +50,10 @@ pub enum Doing {
     },
     /// For a person's permission to run a tool.
     Asking,
+    /// One of its own that starts no turn.
+    Command,
+    /// It shows one that a command opened.
+    Dialog,
     NeverReady,
     /// Before the model's first byte.
     Hung,
@@ -65,7 +69,9 @@ impl Agent {
     }
 
     pub fn gets_on(&self) -> bool {
-        !self.is_sick() && !self.is_paused && !matches!(self.doing, Doing::Idle | Doing::Asking)
+        !self.is_sick()
+            && !self.is_paused
+            && !matches!(self.doing, Doing::Idle | Doing::Asking | Doing::Dialog)
     }
 
     pub fn progress(&self, awake: Duration) -> Progress {
@@ -223,7 +229,8 @@ impl Night {
 
     pub fn end_agent(&mut self, at: usize, exit: Exit) {
         let Some(agent) = self.seats[at].agent.take() else { return };
-        self.seats[at].tally.died_at_work |= agent.says == Some(Activity::Working);
+        self.seats[at].tally.died_at_work |=
+            agent.says == Some(Activity::Working) && agent.doing != Doing::Command;
         self.tell(at, format_args!("  dies"));
         self.note_mishap(at, Mishap::Death);
         self.note_move(at);

@@ -93,6 +93,7 @@ impl Night {
     }
 
     pub fn check_sending(&mut self, at: usize, message: &Message) {
+        self.check_brief_goes_first(at, message);
         let (now, policy) = (self.clock.wall(), &self.policy);
         let (seat, tally) = (&self.seats[at], &self.seats[at].tally);
         let is_ours = message.sender.is_dogwatch();

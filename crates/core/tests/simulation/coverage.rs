@@ -6,6 +6,7 @@ use dogwatch_core::{Event, Guard, MessageStatus, Reason, Remedy, State};
 
 use crate::faults::{FAULTS, Fault};
 use crate::person::{DEEDS, Deed};
+use crate::slash_commands::{COMMANDS, Kind};
 
 /// Declares an enum and the list of its variants.
 macro_rules! kinds {
@@ -26,6 +27,7 @@ pub type Coverage = BTreeSet<Reached>;
 pub enum Reached {
     Fault(Fault),
     Deed(Deed),
+    Command(Kind),
     State(State),
     Reason(Reason),
     Guard(Guard),
@@ -46,6 +48,9 @@ pub enum Reached {
     Pause,
     SessionRemoved,
     WorktreeRemoved,
+    Handoff,
+    FallbackToAgent,
+    FallbackToModel,
 }
 
 /// The model has nothing that would bring these about.
@@ -60,7 +65,6 @@ const OUT_OF_REACH: &[Reached] = &[
     Reached::Reason(Reason::PaneGone),
     Reached::Reason(Reason::Merged),
     Reached::Guard(Guard::Stopped),
-    Reached::Reason(Reason::ModelLimit),
     Reached::Reason(Reason::FolderMissing),
     Reached::Reason(Reason::EvidenceDisagrees),
     Reached::Reason(Reason::NoEvidence),
@@ -108,9 +112,13 @@ pub fn missed(coverage: &Coverage) -> Vec<Reached> {
         Reached::Pause,
         Reached::SessionRemoved,
         Reached::WorktreeRemoved,
+        Reached::Handoff,
+        Reached::FallbackToAgent,
+        Reached::FallbackToModel,
     ];
     wanted.extend(FAULTS.iter().copied().map(Reached::Fault));
     wanted.extend(DEEDS.iter().copied().map(Reached::Deed));
+    wanted.extend(COMMANDS.iter().copied().map(Reached::Command));
     wanted.extend(State::ALL.iter().copied().map(Reached::State));
     wanted.extend(Reason::ALL.iter().copied().map(Reached::Reason));
     wanted.extend(Guard::ALL.iter().copied().map(Reached::Guard));

@@ -126,6 +126,7 @@ impl Night {
             return false;
         };
         let now = self.clock.wall();
+        self.policy.fallback.clone_from(&self.seats[at].handoffs.fallback);
         let decided =
             mutants::decide(&self.seats[at].session, inputs.clone(), &self.policy, &daemon.host, now);
         let Ok(decision) = decided else { return false };
@@ -196,7 +197,10 @@ impl Night {
     fn perform(&mut self, at: usize, effect: Effect) {
         let (moment, supervised) = (self.dice.millis(1..60), &mut self.seats[at].supervised);
         match effect {
-            Effect::Brief | Effect::OfferFallback(_) => panic!("the nights have no handoffs"),
+            Effect::Brief => self.write_brief(at),
+            Effect::OfferFallback(way) => {
+                self.in_daemon_after(at, moment, move |night| night.offer_fallback(at, way))
+            }
             Effect::HandBack(id) => panic!("{id} is no ask, since the nights have no lanes"),
             Effect::Pause(is_paused) => self.pause(at, is_paused),
             Effect::RemoveWorktree => self.remove_worktree(at),

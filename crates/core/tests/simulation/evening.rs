@@ -5,7 +5,8 @@ use std::time::Duration;
 use dogwatch_core::{Input, Mode, Policy, Session, SessionId, Spec, Switch};
 
 use crate::dice::Dice;
-use crate::faults::FAULTS;
+use crate::faults::{FAULTS, Fault};
+use crate::handoffs::AGENTS;
 use crate::night::{Night, Seat, TROUBLED};
 use crate::person::{DEEDS, Deed};
 use crate::removal::{WORKTREE, Worktree};
@@ -25,14 +26,21 @@ pub fn set_up(seed: u64, tells_story: bool) -> Night {
         night.after(start, Night::create_session);
     }
     // A few kinds a night, so that each strikes often enough to meet itself and the others.
-    let faults: Vec<_> = (0..night.dice.number(1..9)).map(|_| night.dice.pick(FAULTS)).collect();
+    let mut faults: Vec<_> = (0..night.dice.number(1..9)).map(|_| night.dice.pick(FAULTS)).collect();
+    night.has_fallbacks = night.dice.one_in(8);
+    if night.has_fallbacks {
+        faults.extend([Fault::LimitWithTime, Fault::LimitWithoutTime, Fault::ModelLimit]);
+    }
     for _ in 0..night.dice.number(3..30) {
         let fault = night.dice.pick(&faults);
         night.at_some_time(move |night, at| night.inflict_or_ambush(at, fault));
     }
     let deeds: Vec<_> = (0..night.dice.number(1..6)).map(|_| night.dice.pick(DEEDS)).collect();
+    // Commands are of several kinds, so a night that has them needs many.
+    let usual = [Deed::Send, if deeds.contains(&Deed::RunCommand) { Deed::RunCommand } else { Deed::Send }];
     for _ in 0..night.dice.number(5..40) {
-        let deed = if night.dice.one_in(3) { night.dice.pick(&deeds) } else { Deed::Send };
+        let choices = if night.dice.one_in(3) { &deeds[..] } else { &usual[..] };
+        let deed = night.dice.pick(choices);
         night.at_some_time(move |night, at| night.act_as_person(at, deed));
     }
     night
@@ -85,7 +93,7 @@ impl Night {
         let (at, dice) = (self.seats.len(), &mut self.dice);
         let (name, account) = (format!("s{at}"), dice.pick(&[0, 0, 0, 1]));
         let mode = dice.pick(Mode::ALL);
-        let spec = Spec { agent: "model".into(), mode, cwd: dice.pick(DIRECTORIES).into() };
+        let spec = Spec { agent: AGENTS[account].into(), mode, cwd: dice.pick(DIRECTORIES).into() };
         let is_in_worktree = spec.cwd.as_os_str() == WORKTREE;
         if is_in_worktree && self.worktree == Worktree::Gone {
             return;
@@ -95,6 +103,8 @@ impl Night {
         (session.options.priority, session.options.until_done) = (dice.pick(&[0, 0, 1, 5]), dice.one_in(3));
         let session = session.with_worktree((is_in_worktree && dice.one_in(2)).then(|| WORKTREE.into()));
         self.tell(at, format_args!("{:?} on account {account}, {:?}", session.spec, session.options));
+        let handoffs = self.draw_handoffs();
+        self.tell(at, format_args!("falls back by {:?}", handoffs.fallback));
         self.seats.push(Seat {
             session,
             account,
@@ -113,6 +123,8 @@ impl Night {
                 self.dice.one_in(4),
                 self.dice.pick(&[AtDenial::HearsWhy, AtDenial::GoesOn, AtDenial::EndsTurn]),
             ),
+            commands: Default::default(),
+            handoffs,
             spending: Default::default(),
             standstill: None,
         });

@@ -18,7 +18,7 @@ kinds! {
         ClockForward, ClockBack, Stall, Loop, Hangs, MassStall, Freeze, IgnoredInterrupts, SwallowedPrompt,
         TransientErrors, Throttle, LimitWithTime, LimitWithoutTime, LoggedOut, WeekNearlyUsed, Rival, KeyPress,
         GarbledRecord, OutOfCredit, RejectedRequests, SwallowedAnswer, MemoryLeak, ProgramAway,
-        HeldBackPrompt,
+        HeldBackPrompt, ModelLimit,
     }
 }
 
@@ -73,7 +73,7 @@ impl Night {
         }
     }
 
-    fn inflict(&mut self, at: usize, fault: Fault) {
+    pub fn inflict(&mut self, at: usize, fault: Fault) {
         if !self.is_powered {
             return;
         }
@@ -88,7 +88,10 @@ impl Night {
         };
         match fault {
             Fault::KillAgent => self.kill_agent(at),
-            Fault::KillHolder => self.end_holder(at),
+            Fault::KillHolder => {
+                self.note_mishap(at, Mishap::HolderLost);
+                self.end_holder(at);
+            }
             Fault::KillHolderAndAgent => {
                 self.end_holder(at);
                 self.kill_agent(at);
@@ -147,6 +150,7 @@ impl Night {
             Fault::Throttle => refuse(core::Fault::Throttle, false),
             Fault::LimitWithTime => refuse(core::Fault::UsageLimit, true),
             Fault::LimitWithoutTime => refuse(core::Fault::UsageLimit, false),
+            Fault::ModelLimit => refuse(core::Fault::ModelLimit, true),
             Fault::LoggedOut => refuse(core::Fault::Login, false),
             Fault::OutOfCredit => refuse(core::Fault::Billing, false),
             Fault::RejectedRequests => refuse(core::Fault::Other, false),

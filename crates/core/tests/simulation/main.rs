@@ -2,8 +2,9 @@
 //!
 //! Agents, holders, the daemon and the host crash. Observations come late, twice or never, probes fail, the host
 //! sleeps, clocks jump, programs go missing, and providers stall and refuse. A person sends, interrupts, stops,
-//! answers, types drafts and removes sessions, and another agent tries what only a person may do. The seeds 0 to
-//! 1,999 must between them reach every fault, state and guard that the model has.
+//! answers, types drafts, runs commands, orders handoffs and removes sessions, and another agent tries what only a
+//! person may do. Some sessions have a fallback. The seeds 0 to 1,999 must between them reach every fault, state
+//! and guard that the model has.
 //!
 //! Each night is judged by what truly happened in the model, and never by the reason that the core gives.
 //!
@@ -17,6 +18,8 @@
 //! | `requests.rs` | An agent gets only the answer that a person gave to that very request, or a denial that `watch.deny_after` has made due. |
 //! | `caps.rs` | An agent over a cap stops working within a minute, and no other is paused. |
 //! | `removal.rs` | No worktree is deleted under an agent, and no agent starts in one that is being deleted. |
+//! | `slash_commands.rs` | A command runs at most once, and its receipt tells what it did. |
+//! | `handoffs.rs` | Two agents never run at once, and the new one gets its brief first and once. A fallback never goes back, widens permissions or acts with `auto off`. |
 //! | `morning.rs` | Once the faults stop, every session comes to rest with its work done, or with a true reason. |
 //! | `mutants.rs` | These checks catch each of a list of deliberately broken cores. |
 //!
@@ -47,6 +50,7 @@ mod drafts;
 mod evening;
 mod faults;
 mod giving_up;
+mod handoffs;
 mod holder;
 mod jobs;
 mod morning;
@@ -59,6 +63,7 @@ mod receipts;
 mod removal;
 mod requests;
 mod safety;
+mod slash_commands;
 mod stalls;
 mod tally;
 mod transcript;

@@ -38,11 +38,14 @@ impl Night {
                         && shown.is_some()
                         && shown == agent.as_ref().and_then(|agent| agent.request_key())
                 }
+                (State::NeedsInput, Some(Reason::Dialog)) if !shows_menu => {
+                    agent.as_ref().is_some_and(|agent| agent.doing == Doing::Dialog)
+                }
                 (State::NeedsInput, Some(Reason::Dialog)) => {
                     let may_restart =
                         self.policy.resume == Switch::On && !self.policy.exclude.contains(&session.spec.cwd);
                     let is_left = tally.is_auto_off || !may_restart || session.next_message().is_none();
-                    shows_menu && (is_left || seat.has_draft() || seat.transcript.ends_with_rivals_turn)
+                    is_left || seat.has_draft() || seat.transcript.ends_with_rivals_turn
                 }
                 (State::Detecting, Some(Reason::OpenElsewhere)) => {
                     is_idle && status.overdue && seat.receipts.has_had(Mishap::Rival)

@@ -174,6 +174,11 @@ const MUTANTS: &[(&str, Mutant)] = &[
     ("tells nobody of a failed message", Rule(Mutation::FailSilently)),
     ("prompts over a cap", Rule(Mutation::PromptOverCap)),
     ("never pauses at a cap", Rule(Mutation::NeverPause)),
+    ("runs a command again", Rule(Mutation::RepeatCommand)),
+    ("takes any clean exit for a command's", Rule(Mutation::LeaveOnAnyCommand)),
+    ("hangs at an order during a brief", Rule(Mutation::InspectOnce)),
+    ("falls back to an agent that it left", Rule(Mutation::FallBackInCircles)),
+    ("finishes a fallback with auto off", Rule(Mutation::FallBackWithAutoOff)),
     ("removes a running session", Rule(Mutation::RemoveWhileRunning)),
     ("launches beside a removal", Rule(Mutation::LaunchBesideRemoval)),
 ];

@@ -15,12 +15,14 @@ use crate::coverage::Coverage;
 use crate::daemon::{Daemon, Supervised};
 use crate::dice::Dice;
 use crate::faults::Afflictions;
+use crate::handoffs::Handoffs;
 use crate::holder::Holder;
 use crate::provider::Account;
 use crate::reading::Mark;
 use crate::receipts::Receipts;
 use crate::removal::Worktree;
 use crate::requests::Requests;
+use crate::slash_commands::Commands;
 use crate::stalls::Standstill;
 use crate::tally::Tally;
 use crate::transcript::Transcript;
@@ -38,6 +40,7 @@ pub struct Night {
     pub dice: Dice,
     pub clock: Clock,
     pub policy: Policy,
+    pub has_fallbacks: bool,
     pub seats: Vec<Seat>,
     pub accounts: [Account; 2],
     pub worktree: Worktree,
@@ -80,6 +83,8 @@ pub struct Seat {
     pub tally: Tally,
     pub receipts: Receipts,
     pub requests: Requests,
+    pub commands: Commands,
+    pub handoffs: Handoffs,
     pub spending: Spending,
     pub standstill: Option<Standstill>,
 }
@@ -90,6 +95,7 @@ impl Night {
             dice,
             clock: Clock::default(),
             policy,
+            has_fallbacks: false,
             seats: Vec::new(),
             accounts: Default::default(),
             worktree: Worktree::default(),

@@ -11,7 +11,7 @@ use crate::night::Night;
 kinds! {
     Deed in DEEDS {
         Send, Unsend, Mark, Interrupt, Sleep, Stop, Resume, Restart, TurnAutoOff, Draft, Leave, CapTokens, CapMemory,
-        Remove, Meddle,
+        Remove, Meddle, RunCommand, HandOff,
     }
 }
 
@@ -51,6 +51,8 @@ impl Night {
                 self.perhaps_later(at, Command::Caps(Caps::default()));
                 Command::Caps(self.choose_caps(at, deed))
             }
+            Deed::RunCommand => return self.send_command(at),
+            Deed::HandOff => return self.order_handoff(at),
             Deed::Meddle => return self.meddle(at),
             Deed::Remove => return self.remove(at),
             Deed::Draft => return self.leave_draft(at),
@@ -59,7 +61,7 @@ impl Night {
         self.command(at, command);
     }
 
-    fn perhaps_later(&mut self, at: usize, command: Command) {
+    pub fn perhaps_later(&mut self, at: usize, command: Command) {
         if !self.dice.one_in(3) {
             let span = self.dice.any_span();
             self.after(span, move |night| night.command(at, command));
@@ -99,6 +101,7 @@ impl Night {
                 && agent.frozen_at.is_none()
                 && agent.prompt_box == PromptBox::Clear
                 && !agent.shows_limit_menu
+                && agent.doing != Doing::Dialog
         };
         seat.session.spec.mode == Mode::Terminal
             && seat.has_live_holder()

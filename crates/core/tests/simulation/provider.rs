@@ -50,7 +50,9 @@ impl Night {
             return Response::Silence;
         }
         account.refusal.take_if(|refusal| refusal.until <= self.clock.wall());
-        let Some(Refusal { fault, until, tells_time }) = account.refusal else {
+        let applies =
+            |refusal: &Refusal| refusal.fault != Fault::ModelLimit || !seat.handoffs.has_small_model;
+        let Some(Refusal { fault, until, tells_time }) = account.refusal.filter(applies) else {
             return Response::Served;
         };
         Response::Refused(TurnEnd::Failed {

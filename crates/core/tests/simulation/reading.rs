@@ -154,7 +154,7 @@ impl Seat {
         let is_working = agent.says == Some(Activity::Working);
         facts.push(Fact::PromptBox(match agent.prompt_box {
             _ if !is_in_sight => PromptBox::Unseen,
-            _ if agent.doing == Doing::Asking => PromptBox::Covered,
+            _ if matches!(agent.doing, Doing::Asking | Doing::Dialog) => PromptBox::Covered,
             PromptBox::Draft => PromptBox::Draft,
             PromptBox::Returned if is_working => PromptBox::Unseen,
             _ if agent.shows_limit_menu => PromptBox::Covered,

@@ -18,6 +18,7 @@ pub struct Tracked {
     pub message: Message,
     pub queued_at: Duration,
     first_sent_at: Option<Duration>,
+    was_received: bool,
 }
 
 /// What can truly keep a message from its answer.
@@ -33,6 +34,13 @@ pub enum Mishap {
     Unconfirmed,
     /// A person typed a prompt of their own.
     Overtaken,
+    HolderLost,
+    HandedOff,
+}
+
+/// A person is owed its answer. A brief stands for their earlier messages.
+pub fn is_theirs(message: &Message) -> bool {
+    matches!(message.sender, Sender::Person | Sender::Handoff)
 }
 
 impl Receipts {
@@ -46,23 +54,30 @@ impl Receipts {
 
     /// Every other status is held up to the truth as it is given.
     pub fn has_open_message(&self) -> bool {
-        self.messages.values().any(|it| it.message.sender == Sender::Person && it.message.is_on_its_way())
+        self.messages.values().any(|it| is_theirs(&it.message) && it.message.is_on_its_way())
     }
 
     pub fn has_undelivered_message(&self) -> bool {
         let waits = |message: &Message| matches!(message.status, MessageStatus::Queued | MessageStatus::Sent);
-        self.messages.values().any(|it| it.message.sender == Sender::Person && waits(&it.message))
+        self.messages.values().any(|it| is_theirs(&it.message) && waits(&it.message))
     }
 
     /// Whether the last message to go out is unconfirmed. A person has been told so, and must look.
     pub fn ends_unconfirmed(&self) -> bool {
-        let newest = self.messages.values().max_by_key(|it| it.first_sent_at);
+        // A command without a turn leaves the work as it was.
+        let counts = |it: &&Tracked| {
+            !it.message.is_command || it.was_received || it.message.status == MessageStatus::Unconfirmed
+        };
+        let newest = self.messages.values().filter(counts).max_by_key(|it| it.first_sent_at);
         newest.is_some_and(|it| it.message.status == MessageStatus::Unconfirmed)
     }
 
     pub fn has_person_acted_since_sending(&self, message: &Message) -> bool {
-        let sent_at = self.messages[&message.id].first_sent_at;
-        sent_at.is_some_and(|sent| self.has_had_since(sent, &[Mishap::CalledOff, Mishap::Overtaken]))
+        self.has_had_since_sending(message, &[Mishap::CalledOff, Mishap::Overtaken])
+    }
+
+    pub fn has_had_since_sending(&self, message: &Message, any_of: &[Mishap]) -> bool {
+        self.messages[&message.id].first_sent_at.is_some_and(|sent| self.has_had_since(sent, any_of))
     }
 
     fn has_had_since(&self, time: Duration, any_of: &[Mishap]) -> bool {
@@ -92,9 +107,11 @@ impl Night {
         let (now, seat) = (self.clock.awake, &mut self.seats[at]);
         let before = seat.receipts.messages.remove(&message.id);
         let has_moved = before.as_ref().is_none_or(|before| before.message.status != message.status);
+        let was_received =
+            message.status == MessageStatus::Received || before.as_ref().is_some_and(|it| it.was_received);
         let (queued_at, first_sent_at) = before.map_or((now, None), |it| (it.queued_at, it.first_sent_at));
         let first_sent_at = first_sent_at.or((message.status == MessageStatus::Sent).then_some(now));
-        let tracked = Tracked { message: message.clone(), queued_at, first_sent_at };
+        let tracked = Tracked { message: message.clone(), queued_at, first_sent_at, was_received };
         seat.receipts.messages.insert(message.id.clone(), tracked);
         if !has_moved {
             return;
@@ -104,6 +121,11 @@ impl Night {
             |any_of: &[Mishap]| first_sent_at.is_some_and(|sent| seat.receipts.has_had_since(sent, any_of));
         let is_true = match message.status {
             MessageStatus::Sent => return self.check_sending(at, message),
+            _ if message.is_command
+                && let Some(is_true) = self.is_true_of_command(at, message) =>
+            {
+                is_true
+            }
             _ if message.sender.is_dogwatch() && message.status != MessageStatus::Unconfirmed => true,
             MessageStatus::Queued => !seat.transcript.history.contains(&message.id),
             MessageStatus::Received => {
@@ -130,7 +152,11 @@ impl Night {
                     || seat.receipts.has_person_acted_since_sending(message);
                 since_sent(&[Mishap::Rival]) || (since_sent(&[Mishap::Death, Mishap::CutShort]) && is_left)
             }
-            MessageStatus::Cancelled => seat.receipts.has_had_since(queued_at, &[Mishap::CalledOff]),
+            MessageStatus::Cancelled => {
+                let is_for_one_agent = message.is_command || message.sender == Sender::Handoff;
+                seat.receipts.has_had_since(queued_at, &[Mishap::CalledOff])
+                    || (is_for_one_agent && seat.receipts.last_had(Mishap::HandedOff) == Some(now))
+            }
         };
         self.check(at, is_true, &format!("a message is {} only for a true reason", message.status));
     }

@@ -5,12 +5,17 @@ use dogwatch_core::*;
 use crate::agent::Doing;
 use crate::coverage;
 use crate::night::Night;
-use crate::receipts::Mishap;
+use crate::receipts::{Mishap, is_theirs};
 
 impl Night {
     pub fn audit(&mut self, at: usize, inputs: &[Input], decision: &Decision) {
         inputs.iter().for_each(|input| self.tally_input(at, input));
+        self.check_handoff_begun(at, inputs, &decision.session);
+        let mut handoff = None;
         for (_, event) in &decision.events {
+            if let Event::Handoff { cause, .. } = event {
+                handoff = Some(cause.is_some());
+            }
             self.tell(at, format_args!("{event}"));
             coverage::note(&mut self.coverage, event);
             self.check_verdict(at, event);
@@ -26,7 +31,13 @@ impl Night {
         if decision.messages.iter().any(|message| message.status == MessageStatus::Unconfirmed) {
             self.note_mishap(at, Mishap::Unconfirmed);
         }
+        if handoff.is_some() {
+            self.note_mishap(at, Mishap::HandedOff);
+        }
         decision.messages.iter().for_each(|message| self.check_ledger(at, message));
+        if let Some(is_fallback) = handoff {
+            self.change_agent(at, is_fallback, decision);
+        }
         self.check_unfinished(at, &decision.session);
 
         let (seat, after) = (&self.seats[at], &decision.session);
@@ -35,7 +46,11 @@ impl Night {
         self.check(at, !(lives && after.run.is_over()), "no live agent is called dead");
         self.check(at, !(launches && (lives || has_rival)), "no conversation has two processes");
         let has_program = self.clock.awake >= self.seats[at].afflictions.lacks_program_until;
-        self.check(at, !launches || has_program, "no attempt is spent on a program that is away");
+        self.check(
+            at,
+            !launches || has_program || handoff.is_some(),
+            "no attempt is spent on a program that is away",
+        );
         self.check(at, decision.wake_at.is_none_or(|time| time > self.clock.wall()), "no timer spins");
     }
 
@@ -44,7 +59,7 @@ impl Night {
         for (_, event) in events {
             if let Event::Message { id, status: MessageStatus::Failed | MessageStatus::Unconfirmed, .. } =
                 event
-                && let Some(message) = messages.iter().find(|it| it.id == *id && it.sender == Sender::Person)
+                && let Some(message) = messages.iter().find(|it| it.id == *id && is_theirs(it))
                 && matches!(message.status, MessageStatus::Failed | MessageStatus::Unconfirmed)
             {
                 self.check_person_hears_of(at, message);

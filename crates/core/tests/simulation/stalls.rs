@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::agent::Doing;
 use crate::night::{Night, Seat};
+use crate::slash_commands::Kind;
 
 /// For late news, and for the moments that each act takes.
 const SLACK: Duration = Duration::from_secs(60);
@@ -40,7 +41,7 @@ impl Seat {
     }
 
     /// The files of a sleeping session aren't watched, so another process's answer goes unseen.
-    fn may_wait_for_limit(&self) -> bool {
+    pub fn may_wait_for_limit(&self) -> bool {
         self.tally.limited_at.is_some() || (self.transcript.ends_with_rivals_turn && self.agent.is_none())
     }
 }
@@ -91,8 +92,10 @@ impl Night {
                 }
                 _ => incidents.iter().any(has_news),
             };
-        let has_moved_on =
-            tally.is_stopped || tally.parked_at.is_some() || receipts.has_person_acted_since_sending(message);
+        let had_turn = self.seats[at].commands.get(&message.id).is_none_or(|(kind, _)| *kind == Kind::Prompt);
+        let has_moved_on = tally.is_stopped
+            || (tally.parked_at.is_some() && had_turn)
+            || receipts.has_person_acted_since_sending(message);
         // Its turn is still owed then, and they are asked for the repair once the agent is up.
         let awaits_repair = self.seats[at].awaits_repair().is_some();
         let is_excused = message.status == MessageStatus::Failed && (has_moved_on || awaits_repair);

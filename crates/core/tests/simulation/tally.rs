@@ -129,6 +129,7 @@ impl Night {
                     tally.nudges.clear();
                 }
             }
+            Command::HandOff(_) => tally.is_stopped = false,
             // They were told that the work was left, and have taken back their own answer to that.
             Command::Unsend(_) => tally.is_called_off |= is_barred,
             Command::Remove(_) => tally.has_asked_for_removal = true,
@@ -152,6 +153,24 @@ impl Night {
         }
     }
 
+    /// Only a person's handoff refills the budgets of prompts and denials, or reopens a task.
+    pub fn tally_handoff(&mut self, at: usize, to: &Handoff, is_fallback: bool) {
+        let Seat { tally, requests, session, .. } = &mut self.seats[at];
+        (tally.attempts, tally.attempts_at_most, tally.remedies) = (0, 0, 0);
+        (tally.limited_at, tally.resets_at, tally.released_at) = (None, None, None);
+        (tally.run_is_automatic, tally.was_restarted_in_vain) = (is_fallback, false);
+        if to.model.is_none() {
+            (tally.in_reserve_until, tally.died_at_work, requests.is_owed_reason) = (None, false, false);
+        }
+        if !is_fallback {
+            (tally.continues, tally.continues_in_doubt, requests.denials) = (0, 0, 0);
+            tally.nudges.clear();
+            if to.note.is_some() || session.task() == WorkStatus::Blocked {
+                (tally.is_parked, tally.parked_at) = (false, None);
+            }
+        }
+    }
+
     pub fn tally_line(&mut self, at: usize, line: &Saved) {
         let seat = &mut self.seats[at];
         let tally = &mut seat.tally;
@@ -160,12 +179,12 @@ impl Night {
             Saved::Receipt(id) => {
                 let tracked = &seat.receipts.messages[id];
                 match tracked.message.sender {
-                    Sender::Person
-                    | Sender::Session(_)
-                    | Sender::Team(_)
-                    | Sender::Forge
-                    | Sender::Job
-                    | Sender::Handoff => {
+                    // Its turn is seen through, though it reopens no task.
+                    Sender::Handoff => {
+                        tally.is_parked = false;
+                        tally.is_called_off &= tracked.queued_at <= tally.called_off_at;
+                    }
+                    Sender::Person | Sender::Session(_) | Sender::Team(_) | Sender::Forge | Sender::Job => {
                         tally.is_parked = false;
                         tally.has_followed_up |=
                             tally.parked_at.is_some() && tracked.message.sender == Sender::Person;
@@ -199,7 +218,7 @@ impl Night {
             }
             Saved::End(end) => {
                 if let TurnEnd::Failed { fault, until, .. } = end {
-                    let is_limit = matches!(fault, Fault::UsageLimit | Fault::Throttle);
+                    let is_limit = matches!(fault, Fault::UsageLimit | Fault::ModelLimit | Fault::Throttle);
                     (tally.limited_at, tally.resets_at) = (is_limit.then_some(self.clock.awake), *until);
                     tally.released_at = None;
                     if is_limit {

@@ -17,6 +17,8 @@ pub struct Transcript {
     /// Prompts that the model got, but whose records the daemon can't make out.
     pub garbled: Vec<MessageId>,
     pub ends_with_rivals_turn: bool,
+    /// How much of `history` is from before a handoff, and known to the model only by a brief.
+    inherited: usize,
 }
 
 impl Transcript {
@@ -35,8 +37,14 @@ impl Transcript {
 
     pub fn has_completed_a_turn_after(&self, id: &MessageId) -> bool {
         let mut lines = self.lines.iter().map(|(line, _)| line);
-        lines.any(|line| matches!(line, Saved::Receipt(saved) if saved == id))
+        let is_inherited = self.history.iter().take(self.inherited).any(|earlier| earlier == id);
+        lines.any(|line| matches!(line, Saved::Receipt(saved) if saved == id || is_inherited))
             && lines.any(|line| *line == Saved::End(TurnEnd::Completed))
+    }
+
+    pub fn begin_anew(&mut self) {
+        let history = std::mem::take(&mut self.history);
+        *self = Self { inherited: history.len(), history, ..Self::default() };
     }
 
     pub fn lose_last_prompt(&mut self) {

@@ -26,6 +26,9 @@ impl Night {
             return self.note_mishap(at, Mishap::Swallowed);
         }
         let seat = &mut self.seats[at];
+        if seat.receipts.messages[&id].message.is_command {
+            return self.run_command(at, id);
+        }
         if seat.receipts.messages[&id].message.sender == Sender::Person
             && std::mem::take(&mut seat.afflictions.garbles_a_prompt)
         {
@@ -188,7 +191,8 @@ impl Night {
         let prompt = seat.transcript.lines.last().map(|(line, _)| line.clone());
         let in_terminal = seat.session.spec.mode == Mode::Terminal;
         match (self.agent(at).doing, prompt) {
-            (Doing::Booting | Doing::NeverReady | Doing::Idle, _) => {}
+            (Doing::Booting | Doing::NeverReady | Doing::Idle | Doing::Command, _) => {}
+            (Doing::Dialog, _) => self.close_dialog(at),
             (Doing::Saving, _) => self.agent(at).has_interrupt_waiting = true,
             (Doing::Requesting | Doing::Hung, Some(Saved::Receipt(id))) if in_terminal => {
                 self.hand_back(at, id)

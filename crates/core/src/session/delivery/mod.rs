@@ -18,8 +18,8 @@ pub(crate) use control::{
 pub(crate) use prompt_box::{expire_typed_text, note_prompt_box};
 pub use queue::MOST_OPEN_MESSAGES;
 pub(crate) use queue::{
-    accept, accept_reply, carry_messages_over, enqueue, move_messages, queue_again, receive, settle_received,
-    take_up_carried_messages, unsend, withdraw_own_prompt,
+    accept, accept_command, accept_reply, carry_messages_over, enqueue, move_messages, queue_again, receive,
+    settle_received, take_up_carried_messages, unsend, withdraw_own_prompt,
 };
 pub use requests::Request;
 pub(crate) use requests::{

@@ -90,11 +90,23 @@ pub(crate) fn accept<'s>(
     key: Option<String>,
     sender: Sender,
 ) -> Result<&'s mut Message, Refusal> {
-    if step.session.delivery.messages.len() >= MOST_OPEN_MESSAGES {
-        return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
-    }
+    check_room(&step.session)?;
     step.session.work.clear_unfinished();
     Ok(enqueue(step, text, key, sender))
+}
+
+/// Most commands start no turn, so work that was left unfinished stays so until one does.
+pub(crate) fn accept_command(step: &mut Step, text: String, key: Option<String>) -> Result<(), Refusal> {
+    check_room(&step.session)?;
+    enqueue(step, text, key, Sender::Person).is_command = true;
+    Ok(())
+}
+
+fn check_room(session: &Session) -> Result<(), Refusal> {
+    if session.delivery.messages.len() >= MOST_OPEN_MESSAGES {
+        return Err(Refusal::QueueFull(MOST_OPEN_MESSAGES));
+    }
+    Ok(())
 }
 
 /// It was promised, so it has room of its own beyond the limit. Past that too, its sender keeps it.

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 
 use super::queue::move_messages;
 use crate::model::{
-    CommandEffect, CommandOutcome, Message, MessageId, MessageStatus, Mode, Reason, SlashCommand,
+    CommandEffect, CommandOutcome, Message, MessageId, MessageStatus, Mode, Mutation, Reason, SlashCommand,
+    broken,
 };
 use crate::session::{Session, Step};
 
@@ -22,7 +23,8 @@ impl Session {
     /// During any other command, a clean exit is as likely an answer to somebody's signal.
     pub(crate) fn is_told_to_exit(&self) -> bool {
         let command = self.running_command().and_then(|message| SlashCommand::parse(&message.text));
-        self.spec.mode == Mode::Terminal && command.is_some_and(|command| command.ends_agent())
+        self.spec.mode == Mode::Terminal
+            && command.is_some_and(|command| command.ends_agent() || broken(Mutation::LeaveOnAnyCommand))
     }
 }
 
@@ -85,6 +87,7 @@ pub(crate) fn settle_command_of_ended_run(step: &mut Step, ended: Reason) {
             (MessageStatus::Cancelled, "the run ended while the command's dialog was open")
         }
         Some(effect) => (MessageStatus::Answered, receipt_for(effect)),
+        None if broken(Mutation::RepeatCommand) => return,
         None => (MessageStatus::Unconfirmed, "the run ended, and nothing shows whether the command ran"),
     };
     move_messages(step, is_sent, status, Some(detail));

@@ -15,8 +15,9 @@ impl Session {
     pub(crate) fn would_fail_unheard(&self, message: &Message) -> bool {
         // An ask's failure is its reply.
         let has_listener = message.sender.is_dogwatch() || !message.chain.is_empty();
-        // A mark that came since is the last word on it.
+        // A mark that came since is the last word on it, but says nothing of a command that had no turn.
         let is_parked = self.is_parked()
+            && (!message.is_command || message.status == MessageStatus::Received)
             && (message.sender == Sender::Person || self.marking().is_some_and(|mark| mark.by_person));
         !has_listener && !is_parked && !matches!(self.goal(), Goal::Rest(_))
     }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::order::begin;
 use super::state::{Declined, Pending, Wait};
 use crate::model::{
-    Act, Effect, Event, Fallback, FallbackOffer, FallbackPolicy, Goal, Guard, Phase, Reason, Remedy, State,
-    after, span,
+    Act, Effect, Event, Fallback, FallbackOffer, FallbackPolicy, Goal, Guard, Mutation, Phase, Reason,
+    Remedy, State, after, broken, span,
 };
 use crate::session::{Session, Step};
 
@@ -146,7 +146,8 @@ fn objection(session: &Session, way: &Fallback, offer: &FallbackOffer) -> Option
             "it would stay with {vendor_now}, and no fallback moves between one vendor's accounts"
         ));
     }
-    if spent.agents.contains(&to.agent) || spent.vendors.contains(vendor) {
+    let was_left = spent.agents.contains(&to.agent) || spent.vendors.contains(vendor);
+    if was_left && !broken(Mutation::FallBackInCircles) {
         return Some("a fallback has left it before, and only `dogwatch handoff` goes back".to_owned());
     }
     match latitude_now {

@@ -10,5 +10,5 @@ mod state;
 
 pub use brief::{LONGEST_HANDOFF_NOTE, Recap, WorkSoFar};
 pub(crate) use fallback::{fall_back, note_offer, reconsider_fallback};
-pub(crate) use order::{change_agent, order_handoff, review_handoff};
+pub(crate) use order::{change_agent, halt_fallback, order_handoff, review_handoff};
 pub(crate) use state::SessionHandoff;

@@ -2,8 +2,8 @@
 
 use super::state::{Pending, Spent};
 use crate::model::{
-    Actor, EarlierAgent, Event, Goal, Handoff, Message, MessageStatus, PromptBox, Reason, Refusal, Sender,
-    WorkStatus,
+    Actor, EarlierAgent, Event, Goal, Handoff, Message, MessageStatus, Mutation, PromptBox, Reason, Refusal,
+    Sender, WorkStatus, broken,
 };
 use crate::session::adoption::SessionAdoption;
 use crate::session::history::SessionHistory;
@@ -47,6 +47,14 @@ pub(super) fn begin(step: &mut Step, pending: Pending, reason: Reason, why: &str
     lifecycle::set_goal(step, Goal::Relaunch, reason, why);
 }
 
+/// Its agent is being ended already, so it waits for the limit asleep.
+pub(crate) fn halt_fallback(step: &mut Step) {
+    let is_under_way = step.session.fallback_cause().is_some() && step.session.goal() == Goal::Relaunch;
+    if is_under_way && !step.session.auto() && !broken(Mutation::FallBackWithAutoOff) {
+        lifecycle::set_goal(step, Goal::Sleep, Reason::Requested, "its fallback was called off");
+    }
+}
+
 /// Whatever has the session rest or give up calls its handoff off, so that none comes by surprise at a later resume.
 pub(crate) fn review_handoff(step: &mut Step) {
     let session = &mut step.session;
@@ -56,6 +64,7 @@ pub(crate) fn review_handoff(step: &mut Step) {
         return;
     };
     let why = match session.ended().and_then(|ended| ended.doubt.as_ref()) {
+        _ if goal == Goal::Sleep && !session.auto() => "automatic acts are off",
         _ if session.is_to_rest() => "the session was stopped",
         Some(doubt) => &doubt.detail,
         None => "no agent can be started there",

@@ -212,6 +212,10 @@ fn note_lost(step: &mut Step, id: &MessageId) {
         step.session.history.turn = Turn::None;
     }
     delivery::move_messages(step, lost, MessageStatus::Failed, why);
+    // A brief's turn was to answer those before it, and nobody has interrupted them.
+    if step.session.history.turn == Turn::None {
+        delivery::carry_messages_over(step);
+    }
 }
 
 /// An interrupt before the model's first byte leaves no mark in the history.

@@ -1,7 +1,7 @@
 //! What is to follow the current run.
 
 use super::phase::{end_run, enter_stage, repeat_open_effects};
-use crate::model::{Cause, EndedRun, Event, Goal, Phase, Reason, Stage};
+use crate::model::{Cause, EndedRun, Event, Goal, Mutation, Phase, Reason, Stage, broken};
 use crate::session::{Session, Step, delivery};
 
 impl Session {
@@ -54,7 +54,7 @@ pub(crate) fn set_goal(step: &mut Step, goal: Goal, reason: Reason, why: &str) {
     }
     // The last inspection may have been spent on the goal before, as it is while a brief is written.
     let is_inspecting = step.session.ended().is_some_and(|ended| ended.stage == Stage::Inspecting);
-    if step.session.is_unstarted() || is_inspecting {
+    if step.session.is_unstarted() || (is_inspecting && !broken(Mutation::InspectOnce)) {
         enter_stage(step, Stage::Inspecting);
     } else if step.session.is_settled() {
         enter_stage(step, if step.session.is_only_watched() { Stage::Resting } else { Stage::Clearing });
