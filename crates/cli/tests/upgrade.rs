@@ -179,6 +179,9 @@ fn carries_on(dog: &Dog, run: &[&str]) {
             ["hello", &format!("the job of {name}"), "the queued one", "last"]
         );
     }
+    if run[0] != "claude" {
+        assert_has(&dog.fails(&["send", "asking", "--command", "--wait", "/compact"]), "restart the session");
+    }
     assert_no_notice(dog);
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::args::{APPROVALS, Args, REVIEWER, SANDBOX};
 use super::home::Home;
+use super::rollout;
 use super::trust::Project;
 use crate::Setup;
 use crate::common::json::list;
@@ -71,12 +72,7 @@ fn in_sandbox(sandbox: &str, approvals: Option<&str>) -> LatitudeRange {
 
 fn last_turn(home: &Home, thread: &ConversationId) -> Option<LatitudeRange> {
     let in_record = |record: &Value| {
-        let payload = &record["payload"];
-        let settings = match (record["type"].as_str()?, payload["type"].as_str()) {
-            ("event_msg", Some("thread_settings_applied")) => &payload["thread_settings"],
-            ("turn_context", _) => payload,
-            _ => return None,
-        };
+        let settings = rollout::settings_in(record)?;
         let profile = &settings["permission_profile"];
         let may_write =
             list(&profile["file_system"]["entries"]).iter().any(|entry| entry["access"] == "write");

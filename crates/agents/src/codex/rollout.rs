@@ -130,3 +130,13 @@ pub fn has_history(path: &Path) -> io::Result<bool> {
         record["payload"]["history_base"].is_object() || matches!(classify(record), Line::Prompt { .. })
     })
 }
+
+/// Codex records a thread's settings at each turn, and when a person changes one.
+pub fn settings_in(record: &Value) -> Option<&Value> {
+    let payload = &record["payload"];
+    match (record["type"].as_str()?, payload["type"].as_str()) {
+        ("event_msg", Some("thread_settings_applied")) => Some(&payload["thread_settings"]),
+        ("turn_context", _) => Some(payload),
+        _ => None,
+    }
+}

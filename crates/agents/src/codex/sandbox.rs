@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::args::{Args, SANDBOX};
 use super::home::Home;
-use super::rollout::Meta;
+use super::rollout::{self, Meta};
 use crate::common::json::list;
 use crate::records::jsonl_search;
 
@@ -32,12 +32,7 @@ fn last_flags(home: &Home, thread: &ConversationId) -> Option<Flags> {
 
 /// `Some(None)` for a record of settings that no flag should stand for.
 fn flags_in(record: &Value) -> Option<Option<Flags>> {
-    let payload = &record["payload"];
-    let settings = match (record["type"].as_str()?, payload["type"].as_str()) {
-        ("event_msg", Some("thread_settings_applied")) => &payload["thread_settings"],
-        ("turn_context", _) => payload,
-        _ => return None,
-    };
+    let settings = rollout::settings_in(record)?;
     let profile = &settings["permission_profile"];
     let may_write = list(&profile["file_system"]["entries"]).iter().any(|entry| entry["access"] == "write");
     Some(match profile["type"].as_str() {

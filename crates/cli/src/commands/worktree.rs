@@ -31,15 +31,16 @@ pub async fn create(connection: &Connection, new: NewSession, will_attach: bool)
     match own_launcher(connection, &new).await? {
         Some(launcher) => launcher.create(new).await,
         None => {
-            let mut told_at = None;
+            let mut told_at = Vec::new();
             let showing = |progress| {
                 if matches!(progress, LaunchEvent::Notice { .. }) {
-                    told_at = Some(Instant::now());
+                    told_at.push(Instant::now());
                 }
                 show(progress);
             };
             let session = follow(&connection.client, &new, showing).await?;
-            if let Some(told_at) = told_at.filter(|_| will_attach) {
+            // The first only names the worktree.
+            if will_attach && let [_, .., told_at] = told_at[..] {
                 tokio::time::sleep_until(told_at + TO_READ_A_NOTICE).await;
             }
             Ok(session)

@@ -53,7 +53,7 @@ scripted!(a_bad_setting_or_mark_gets_one_sentence_and_leaves_nothing, |dog| {
     start_idle(dog, S, &[]);
     assert_has(&dog.fails(&["mark", "dne", "--session", S]), "did you mean done?");
     assert_has(&dog.fails(&["mark", "done", "--session", S, "--note", &"x".repeat(5000)]), "limit of 4 KiB");
-    assert_eq!(dog.output(&["mark", "done"]).status.code(), Some(2));
+    assert_eq!(dog.command(&["mark", "done"]).current_dir("/").output().unwrap().status.code(), Some(2));
     assert_eq!(dog.ok(&["mark", "User-Review", "--session", S]), "s: task user_review");
 });
 
