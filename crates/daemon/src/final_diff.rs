@@ -32,8 +32,11 @@ pub fn shares_its_checkout(session: &Session) -> bool {
     session.tracking().worktree.is_none() && session.options.job.is_none()
 }
 
-/// Outside a repository there is nothing to keep.
+/// Once for each run, since a stop can follow its sleep much later. Outside a repository there is nothing to keep.
 pub fn record(paths: &Paths, session: &Session) -> io::Result<()> {
+    if recorded(paths, session, false).is_some() {
+        return Ok(());
+    }
     let read =
         |with_binary_files| session_diff::as_it_is(paths, session, LONGEST_TEXT, with_binary_files).ok();
     let Some(Found { changes, base, .. }) = read(false) else { return Ok(()) };

@@ -56,6 +56,9 @@ scripted!(what_is_done_after_a_stop_is_not_the_sessions_work, |dog| {
     dog.sh(".", "echo 'scripted-*' > .git/info/exclude");
     dog.start_scripted(S, &[]);
     dog.sh(".", r"echo one > mine; printf '\0' > picture");
+    dog.wait(S, "idle");
+    dog.ok(&["sleep", S]);
+    dog.sh(".", "echo new > later-than-its-sleep");
     dog.ok(&["stop", S]);
     dog.sh(
         ".",
