@@ -52,19 +52,22 @@ real!(an_adopted_codex_is_driven_by_the_keys_that_its_user_has_bound, |dog| {
 
     let gate = Gate::new();
     send_to_model(dog, "out of sight", Reply::Trickle(gate.clone()));
-    let queued = dog.ok(&["send", S, "queued"]);
+    let queued = dog.ok(&["send", S, "<queued>"]);
     // Its list of warnings takes the place of the prompt box.
     pane.press("F2");
     assert_eq!(dog.wait(S, "detecting")["reason"], "no_evidence");
     pane.press("q");
     dog.wait(S, "working");
 
+    // In one step, since the daemon would read an empty file as the usual keys.
+    let save = |text: &str| fs::rename(dog.sandbox.write("../draft.toml", text), &config).unwrap();
     let bound = fs::read_to_string(&config).unwrap();
-    fs::write(&config, bound.replace("'ctrl-enter'", "[]")).unwrap();
+    save(&bound.replace("'ctrl-enter'", "[]"));
     assert_has(&dog.fails(&["send", S, "never"]), "no key for composer.submit");
     gate.open();
     eventually("the turn to end", || (dog.show(S)["state"] == "idle").then_some(()));
-    fs::write(&config, bound).unwrap();
+    assert!(dog.events_like(&json!({"id": queued, "status": "sent"})).is_empty());
+    save(&bound);
     dog.event(json!({"id": queued, "status": "answered"}));
-    assert_eq!(dog.events_like(&json!({"id": queued, "status": "sent"})).len(), 1);
+    assert_eq!(dog.times_in_history("<queued>"), 1);
 });
