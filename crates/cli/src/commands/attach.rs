@@ -45,7 +45,7 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
     if attachment.session.mode == Mode::Headless && attachment.pane.is_none() {
         return converse::converse(connection, &attachment.session, &attachment.detach_key).await;
     }
-    let mut seen_run = None;
+    let (mut was_attached, mut seen_to_its_end) = (false, None);
     loop {
         if let Some(pane) = &attachment.pane {
             let error = tmux_client_for(pane).exec();
@@ -55,11 +55,10 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
         let name = &session.name;
         let folder = RunFolder::new(&attachment.folder);
         // A plain program has no log, and may have ended before anyone could look.
-        if is_at_rest(session) && session.conversation.is_none() && seen_run != Some(session.run) {
+        if is_at_rest(session) && session.conversation.is_none() && seen_to_its_end != Some(session.run) {
             last_screen(&folder).into_iter().for_each(|screen| say(&printable(&screen)));
         }
-        if session.reason == Some(Reason::Finished) || (session.state == State::Stopped && seen_run.is_some())
-        {
+        if session.reason == Some(Reason::Finished) || (session.state == State::Stopped && was_attached) {
             warn(&format!(
                 "{name} has stopped; {} brings it back",
                 advice::sentence(ActionKind::Resume.on(name))
@@ -87,7 +86,9 @@ pub async fn attach(connection: &Connection, name: &str) -> Outcome {
                     ));
                     return Ok(());
                 }
-                Ok(Left::Ended | Left::Lost) => seen_run = Some(session.run),
+                Ok(Left::Ended) => (was_attached, seen_to_its_end) = (true, Some(session.run)),
+                // A holder that is leaving hangs up on a new viewer, and on a slow one.
+                Ok(Left::Lost) => was_attached = true,
                 Err(viewer::Error::Connect { .. }) => {}
                 Err(error) => return Err(error.into()),
             }

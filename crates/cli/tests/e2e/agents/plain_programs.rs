@@ -1,6 +1,8 @@
 //! `run command`: any program in a terminal.
 
-use dogwatch_testkit::{Tmux, eventually};
+use std::os::unix::net::UnixListener;
+
+use dogwatch_testkit::{Pane, Tmux, eventually};
 use serde_json::json;
 
 use crate::support::*;
@@ -13,6 +15,17 @@ fn read(dog: &Dog, file: &str) -> String {
     eventually(file, || {
         std::fs::read_to_string(dog.sandbox.work().join(file)).ok().filter(|text| text.ends_with('\n'))
     })
+}
+
+/// Its pane lives on, since tmux can lose the last output of one that ends.
+fn typed(tmux: &Tmux, command: &str) -> Pane {
+    tmux.open(80, 24, &format!("{command}; echo \"exit code $?.\"; read"))
+}
+
+#[track_caller]
+fn all_of(typed: &Pane, exit_code: i32) -> String {
+    assert_has(&typed.wait_for("exit code "), &format!("exit code {exit_code}."));
+    typed.history()
 }
 
 scripted!(a_plain_program_is_alive_and_what_is_typed_into_it_is_never_called_received, |dog| {
@@ -68,16 +81,31 @@ scripted!(a_missing_program_gets_one_sentence, |dog| {
 
 real!(the_last_screen_of_a_program_that_has_ended_is_shown_however_quick_it_was, |dog| {
     let tmux = Tmux::start(dog.sandbox);
-    let pane = tmux.open(80, 24, "dogwatch run command -- expr 6 '*' 707");
-    assert_eq!((pane.wait_for_exit(), pane.history().matches("4242").count()), (Some(0), 1));
+    let shown = all_of(&typed(&tmux, "dogwatch run command -- expr 6 '*' 707"), 0);
+    assert_eq!(shown.matches("4242").count(), 1, "{shown}");
 
     dog.configure("[recovery]\nmax_attempts = 0");
     dog.output(&["run", "command", "--name", S, "--", "sh", "-c", "echo the cause; echo the end; exit 3"]);
     dog.wait(S, "failed");
     assert_has(&text(&dog.output(&["logs", S]).stderr), "dogwatch attach s");
-    let pane = tmux.open(80, 24, "dogwatch attach s");
-    assert_eq!(pane.wait_for_exit(), Some(1));
-    assert_has(&pane.history(), "the cause");
+    assert_has(&all_of(&typed(&tmux, "dogwatch attach s"), 1), "the cause");
+});
+
+real!(the_last_screen_is_shown_when_the_holder_leaves_before_it_has_answered_the_viewer, |dog| {
+    start(dog, "until [ -e go ]; do sleep 0.05; done; echo the result");
+    dog.wait(S, "alive");
+    // A holder that is on its way out lets a viewer connect, and never answers. So does this socket.
+    let socket = dog.session_folder().join("1/sock");
+    std::fs::remove_file(&socket).unwrap();
+    let silent = UnixListener::bind(&socket).unwrap();
+    silent.set_nonblocking(true).unwrap();
+    let pane = typed(&Tmux::start(dog.sandbox), "dogwatch attach s");
+    let viewer = eventually("the viewer to connect", || silent.accept().ok());
+
+    dog.sandbox.write("go", "");
+    dog.wait(S, "stopped");
+    drop((viewer, silent));
+    assert_has(&all_of(&pane, 0), "the result");
 });
 
 scripted!(the_daemon_takes_the_open_files_that_it_needs_and_programs_keep_the_usual_limit, |dog| {
