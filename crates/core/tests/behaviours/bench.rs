@@ -123,7 +123,7 @@ impl Bench {
     pub fn set(&mut self, pointer: &str, value: impl serde::Serialize) {
         let mut stored = serde_json::json!(StoredSession::from(&self.session));
         *stored.pointer_mut(pointer).expect("no such field") = serde_json::json!(value);
-        let stored: StoredSession = serde_json::from_value(stored).unwrap();
+        let stored: StoredSession = serde_json::from_str(&stored.to_string()).unwrap();
         self.session = stored.restore(self.session.messages().to_vec());
     }
 

@@ -29,7 +29,6 @@ mod runs;
 mod slash_commands;
 mod sleep;
 mod stalls;
-mod stored;
 mod storms;
 mod tool_loops;
 mod unanswered;
