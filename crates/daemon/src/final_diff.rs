@@ -34,6 +34,10 @@ pub fn shares_its_checkout(session: &Session) -> bool {
 
 /// Once for each run, since a stop can follow its sleep much later. Outside a repository there is nothing to keep.
 pub fn record(paths: &Paths, session: &Session) -> io::Result<()> {
+    let folder = SessionFolder::of(paths, &session.id);
+    // The one for its sleep may still be at work. NFS has no locks on folders.
+    let only_writer = fs::File::open(folder.path())?;
+    let _ = only_writer.lock();
     if recorded(paths, session, false).is_some() {
         return Ok(());
     }
@@ -51,7 +55,6 @@ pub fn record(paths: &Paths, session: &Session) -> io::Result<()> {
         dirty_before: changes.dirty_before,
         mixed: changes.mixed.iter().map(|path| path.display().to_string()).collect(),
     };
-    let folder = SessionFolder::of(paths, &session.id);
     write(&folder.path().join(PLAIN), &changes.diff.bytes)?;
     write(&folder.path().join(WITH_BINARY_FILES), &whole.bytes)?;
     write(&folder.path().join(SUMMARY), &serde_json::to_vec(&summary)?)

@@ -3,7 +3,7 @@
 //! - "take your time" starts a tool that runs until it is interrupted or killed;
 //! - "ask first" asks for a permission;
 //! - "get stuck" waits, as for a model that never answers, or that stops "in mid-sentence";
-//! - "use it all up" is refused by a limit that resets in a moment;
+//! - "use it all up" is refused by a limit that resets in a moment, or lasts "for an hour";
 //! - anything else takes the next step of its script (see `script.rs`), or is acknowledged at once if it has none.
 //!
 //! The words come first, so a step is taken once the permission is answered, or on the next prompt. A reviewer ignores
@@ -125,8 +125,8 @@ impl Agent<'_> {
             let (need, detail) = (Need::Permission, "git push origin main".to_owned());
             say(FromRelay::Asks { asks: vec![Ask::new(id, need, detail)] })
         } else if says("use it all up") {
-            let (detail, until) =
-                ("the allowance is used up".to_owned(), jiff::Timestamp::now() + LIMIT_LASTS);
+            let lasts = if says("for an hour") { Duration::from_hours(1) } else { LIMIT_LASTS };
+            let (detail, until) = ("the allowance is used up".to_owned(), jiff::Timestamp::now() + lasts);
             self.end(TurnEnd::Failed { fault: Fault::UsageLimit, detail, until: Some(until) })
         } else if says("get stuck in mid-sentence") {
             say(FromRelay::Output { text: "As I was".to_owned() })

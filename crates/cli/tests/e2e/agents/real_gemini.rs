@@ -69,11 +69,14 @@ real!(a_prompt_is_sent_again_only_after_the_failures_that_drop_it, |dog| {
 });
 
 real!(the_note_about_its_tools_outlasts_a_second_try_that_is_dropped_too, |dog| {
-    dog.configure("[recovery]\nbackoff = '10ms'\n[watch]\nwedge_after = '5s'");
     start(dog, 1);
     let mut replies = [Reply::bash("echo ran"), Reply::Hang, Reply::Cut].into_iter();
     dog.model().answer_with(move |_| replies.next().unwrap_or(Reply::text("done")));
-    assert_eq!(dog.ask(S, "the job"), "done");
+    dog.ok(&["send", S, "the job"]);
+    dog.model().wait_for(|request| !request.tool_results.is_empty());
+    dog.configure("[recovery]\nbackoff = '10ms'\n[watch]\nwedge_after = '5s'");
+    dog.event(json!({"status": "answered"}));
+    dog.wait(S, "idle");
     assert_eq!((dog.times_in_history("the job"), dog.times_in_history("It had already used tools")), (1, 1));
     assert_eq!(dog.ask(S, "the job"), "done");
     assert_eq!((dog.times_in_history("the job"), dog.times_in_history("It had already used tools")), (2, 1));

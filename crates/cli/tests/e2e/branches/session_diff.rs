@@ -58,6 +58,9 @@ scripted!(what_is_done_after_a_stop_is_not_the_sessions_work, |dog| {
     dog.sh(".", r"echo one > mine; printf '\0' > picture");
     dog.wait(S, "idle");
     dog.ok(&["sleep", S]);
+    // On a slow disk, `sleep` doesn't wait for all of it.
+    let kept = dog.session_folder().join("final-diff.json");
+    dogwatch_testkit::eventually("its diff to be kept", || kept.exists().then_some(()));
     dog.sh(".", "echo new > later-than-its-sleep");
     dog.ok(&["stop", S]);
     dog.sh(

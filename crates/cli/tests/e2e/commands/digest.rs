@@ -46,7 +46,12 @@ scripted!(the_digest_accounts_for_each_session_and_puts_those_first_that_need_a_
         json!({"branch": "topic", "commits": 1, "files": 1, "insertions": 4, "deletions": 2, "untracked": 1});
     let usage = json!({"input_tokens": 3000, "output_tokens": 300, "cost_usd": 0.03});
     assert_fits(crashed, json!({"git": git, "usage": usage, "last_reply": "done: say \u{1b}[2J"}));
-    assert!(limited["seconds"]["limited"].as_u64().unwrap() >= 1 && limited["seconds"]["waiting"] == 0);
+    let states = dog.events_like(&json!({"session": "limited", "kind": "state"}));
+    let since_limit = states.iter().skip_while(|event| event["state"] != "limited");
+    let time = |event: &serde_json::Value| event["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    let began = time(since_limit.clone().next().unwrap());
+    let ended = time(since_limit.clone().find(|event| event["state"] != "limited").unwrap());
+    assert_fits(&limited["seconds"], json!({"limited": ended.duration_since(began).as_secs(), "waiting": 0}));
     assert_eq!(index(), before);
 
     dog.ok(&["mark", "done", "--session", "limited", "--note", "all green"]);

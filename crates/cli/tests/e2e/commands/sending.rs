@@ -3,6 +3,7 @@
 use std::process::Stdio;
 
 use dogwatch_testkit::eventually;
+use dogwatch_testkit::process::{self, Signal};
 
 use crate::support::*;
 
@@ -72,7 +73,10 @@ scripted!(nobody_waits_for_the_reply_of_a_stopped_session, |dog| {
         let sending =
             dog.command(&["send", name, "behind it", "--wait"]).stderr(Stdio::piped()).spawn().unwrap();
         eventually("it to be queued", || (dog.messages(name).len() == 3).then_some(()));
+        // Or it might look between the stop and the removal.
+        process::signal(sending.id(), Signal::STOP);
         dog.ok(&[ending, &[name]].concat());
+        process::signal(sending.id(), Signal::CONT);
         let output = sending.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(1));
         assert_has(&text(&output.stderr), cause);

@@ -26,7 +26,7 @@ fn found(findings: &[Value], check: &str, status: &str) -> String {
 scripted!(for_smoke_a_handshake_that_never_ends_is_a_timeout_in_the_agents_own_words, |dog| {
     dog.sandbox.script("claude", "echo 'waiting for the licence server' >&2; exec sleep 4242");
     for mode in [&[][..], &["--headless"]] {
-        let output = dog.output(&[&["smoke", "claude", "--set", "watch.launch_grace=1s"], mode].concat());
+        let output = dog.output(&[&["smoke", "claude", "--set", "watch.launch_grace=4s"], mode].concat());
         assert_eq!(output.status.code(), Some(124));
         assert_has(&text(&output.stderr), "waiting for the licence server");
     }

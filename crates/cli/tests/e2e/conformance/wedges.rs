@@ -19,7 +19,7 @@ pub fn is_healed_only_when_wedged(dog: &Dog, vendor: &Vendor) {
 }
 
 fn wedge_after(dog: &Dog, span: &str) {
-    dog.configure(&format!("[watch]\nwedge_after = '{span}'"));
+    dog.reconfigure(&format!("[watch]\nwedge_after = '{span}'"));
 }
 
 fn is_healed_of_a_stall(dog: &Dog) {
@@ -40,6 +40,7 @@ fn is_left_alone_when_slow(dog: &Dog) {
     send_to_model(dog, "slowly", Reply::Trickle(gate.clone()));
     wedge_after(dog, "3s");
     dog.outlast_wedge_after("during-stream");
+    wedge_after(dog, "1h");
     gate.open();
     dog.wait(S, "idle");
     start_tool(dog, TOOL);

@@ -39,8 +39,8 @@ real!(a_real_permission_is_shown_exactly_and_allowed_or_denied_with_a_click, |do
     dog.model().once("again", Reply::question("How many?", &["2", "4", "1"]));
     dog.ok(&["send", S, "again"]);
     page.click(".card:has-text('How many?') button:text-is('2')");
-    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"2\"")));
     page.see(".toast.done:has-text('option 1 \"2\"')");
+    dog.model().wait_for(|request| request.tool_results.iter().any(|it| it.contains("=\"2\"")));
 
     let options =
         ["api", "web", "db"].map(|label| json!({"label": label, "description": format!("all of {label}")}));

@@ -87,6 +87,7 @@ real!(a_silent_host_is_unreachable_and_is_told_of_once_across_a_restart, |a| {
         assert_eq!((a.ok(&["status"]), a.json(&["plan"])), ("1 unreachable".to_owned(), json!([])));
         assert_eq!(a.output(&["wait", "s@b", "--state", "idle", "--timeout", "0"]).status.code(), Some(124));
 
+        a.event(json!({"kind": "notified", "title": "host b is unreachable"}));
         let times = a.times_told("host b is unreachable");
         a.kill_daemon();
         assert_eq!(a.show("s@b"), seen);

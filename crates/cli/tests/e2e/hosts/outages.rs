@@ -133,6 +133,7 @@ real!(a_wedge_of_the_real_claude_shows_on_the_other_hosts_and_clears_again, |dog
     a.sees("hosts", json!({"name": "c", "state": "reachable", "health": "ok"}));
 
     a.ok(&["send", "s@c", "do the long job"]);
+    c.model().wait_for(|request| request.text.contains("the long job"));
 
     for other in [a, b] {
         other.sees(

@@ -90,7 +90,7 @@ scripted!(a_schedule_that_lacks_something_says_so_in_the_inbox_and_fires_on_time
     dog.ok(&["daemon", "stop"]);
     dog.configure(&schedule(dog, "* * * * *", ""));
     // In this zone, the next minute starts within seconds.
-    start_daemon(dog, &format!("ABC+0:00:{:02}", (Timestamp::now().as_second() + 5) % 60));
+    start_daemon(dog, &format!("ABC+0:00:{:02}", (Timestamp::now().as_second() + 10) % 60));
     dog.event(json!({"kind": "job", "job": "deps"}));
     dog.job_becomes("deps", json!({"state": "ready"}));
     assert!(!dog.ok(&["inbox"]).contains("no git repository"));

@@ -90,7 +90,8 @@ scripted!(a_limit_is_announced_once_for_its_account, |dog| {
     dog.configure(&server.notifier("webhook", ""));
     let names = ["a", "b", "c"];
     names.iter().for_each(|name| dog.start_scripted(name, &[]));
-    let sends = names.map(|name| Background(in_background(dog.command(&["send", name, "use it all up"]))));
+    let sends = names
+        .map(|name| Background(in_background(dog.command(&["send", name, "use it all up for an hour"]))));
     assert_fits(&server.next().body["incidents"][0], json!({"kind": "limit", "reason": "usage_limit"}));
     for name in names {
         dog.event(json!({"session": name, "state": "limited"}));

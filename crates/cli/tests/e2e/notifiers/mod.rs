@@ -43,14 +43,6 @@ impl Dog<'_> {
         self.event(json!({"kind": "notified", "notifier": notifier, "title": title}))
     }
 
-    /// In one step, and returns once it is in force.
-    fn reconfigure(&self, toml: &str) {
-        let reloads = || self.events_like(&json!({"detail": "the config was reloaded"})).len();
-        let before = reloads();
-        std::fs::rename(self.sandbox.write("draft.toml", toml), self.home().join("config.toml")).unwrap();
-        dogwatch_testkit::eventually("the config to be reloaded", || (reloads() > before).then_some(()));
-    }
-
     fn log(&self) -> String {
         std::fs::read_to_string(self.state().join("daemon.log")).unwrap()
     }

@@ -46,7 +46,8 @@ real!(a_frozen_first_prompt_and_a_program_that_is_away_lose_nothing, |dog| {
     let hooks = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": freeze}]}]}});
     dog.sandbox.write(dog.sandbox.work().join(".claude/settings.json"), hooks.to_string());
     // Longer than an agent may work on a prompt without saving it.
-    dog.launch(S, Mode::Headless, &["--env", &path, "--set", "watch.wedge_after=6s"]);
+    dog.configure("[watch]\nwedge_after = '6s'");
+    dog.launch(S, Mode::Headless, &["--env", &path]);
     dog.wait(S, "idle");
     dog.sandbox.write(dog.sandbox.work().join("pid"), dog.pid(S).to_string());
     std::fs::remove_file(&program).unwrap();
@@ -55,6 +56,7 @@ real!(a_frozen_first_prompt_and_a_program_that_is_away_lose_nothing, |dog| {
     dog.event(json!({"state": "dead", "reason": "program_missing"}));
     assert_eq!(dog.statuses(S), ["queued"]);
     assert_has(&dog.ok(&["why", S]), "--refresh-env");
+    dog.reconfigure("");
     install();
     dog.event(json!({"kind": "message", "status": "answered"}));
     assert_eq!((dog.times_in_history("the task"), number(&dog.show(S)["run"])), (1, 2));

@@ -59,6 +59,8 @@ scripted!(a_handoff_keeps_the_profiles_variables_but_for_the_old_agents_own, |do
 });
 
 scripted!(a_daemon_that_is_killed_in_a_handoff_neither_loses_nor_doubles_it, |dog| {
+    // Only the brief is to run git.
+    dog.configure("[pull_requests]\ntrack = false");
     dog.sandbox.script("git", "if [ -e \"$HOME/slow\" ]; then rm \"$HOME/slow\"; sleep 60; fi; exit 1");
     std::fs::create_dir_all(dog.sandbox.work().join(".git/objects")).unwrap();
     dog.sandbox.write(".git/HEAD", "ref: refs/heads/main\n");

@@ -58,8 +58,8 @@ scripted!(a_bad_setting_or_mark_gets_one_sentence_and_leaves_nothing, |dog| {
 });
 
 scripted!(stop_at_and_sleep_after_fire_by_themselves, |dog| {
-    dog.start_scripted("stops", &["--stop-at", "3s", "-m", "take your time"]);
     dog.start_scripted("dozes", &["--set", "watch.sleep_after=500ms", "-m", "hello"]);
+    dog.start_scripted("stops", &["--stop-at", "5s", "-m", "take your time"]);
     assert_eq!(dog.wait("stops", "stopped")["reason"], "stop_at");
     assert_eq!(dog.wait("dozes", "asleep")["reason"], "unused");
     assert_eq!(dog.ask("dozes", "again"), "done: again");

@@ -100,8 +100,19 @@ impl<'a> Dog<'a> {
         self.home().join("state")
     }
 
+    /// In one step, so that a daemon never reads half of it.
     pub fn configure(&self, toml: &str) {
-        self.sandbox.write(self.home().join("config.toml"), toml);
+        let draft = self.sandbox.write(self.home().join("config.draft"), toml);
+        std::fs::rename(draft, self.home().join("config.toml")).unwrap();
+    }
+
+    /// Returns once it is in force.
+    #[track_caller]
+    pub fn reconfigure(&self, toml: &str) {
+        let reloads = || self.events_like(&serde_json::json!({"detail": "the config was reloaded"})).len();
+        let before = reloads();
+        self.configure(toml);
+        eventually("the config to be reloaded", || (reloads() > before).then_some(()));
     }
 
     /// The folder of the only session.

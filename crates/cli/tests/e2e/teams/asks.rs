@@ -135,10 +135,12 @@ scripted!(a_caller_hears_of_an_ask_whose_lane_is_removed, |dog| {
 });
 
 scripted!(a_caller_that_waits_for_a_team_is_not_wedged, |dog| {
-    dog.scripted_teams("[watch]\nwedge_after = '1s'\ntool_wedge_after = '1s'", &["a"]);
+    dog.scripted_teams("", &["a"]);
     dog.start_scripted(S, &["--set", "recovery.continue=off"]);
     let waiting = in_background(dog.inside(S, &["ask", "a", "ask first"]));
     dog.event(json!({"session": "session:s->a", "state": "needs_input"}));
+    let teams = std::fs::read_to_string(dog.home().join("config.toml")).unwrap();
+    dog.reconfigure(&format!("{teams}\n[watch]\nwedge_after = '1s'\ntool_wedge_after = '1s'"));
     dog.ok(&["send", S, "take your time"]);
 
     dog.outlast_wedge_after("control");

@@ -137,11 +137,11 @@ real_in_both_modes!(a_killed_holder_never_leads_to_two_processes_on_one_conversa
     let claude = dog.sandbox.claude();
     let check = "for pid in $(cat pids 2>/dev/null); do grep -qs 'State:.[^Z]' /proc/$pid/status && echo $pid >> twice; done";
     dog.sandbox.script("claude", &format!("{check}\necho $$ >> pids\nexec {claude:?} \"$@\""));
-    dog.configure("[watch]\ntool_wedge_after = \"2s\"");
     dog.start(mode);
     let tool = start_a_long_tool(dog);
 
     kill(dog.holder(S));
+    dog.configure("[watch]\ntool_wedge_after = \"2s\"");
 
     dog.idle_in_run(S, 2);
     assert!(!dog.sandbox.work().join("twice").exists());

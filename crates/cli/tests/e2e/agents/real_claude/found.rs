@@ -187,7 +187,6 @@ real!(a_moved_home_is_honoured_and_a_given_name_is_kept, |dog| {
 });
 
 real!(a_wedge_is_told_but_not_healed_and_never_called_without_a_pane, |dog| {
-    dog.configure("[watch]\nwedge_after = '2s'");
     dog.model().on("stall", Reply::Stall);
     let tmux = Tmux::start(dog.sandbox);
     // `script` gives it a terminal of its own, which the pane's variables don't describe.
@@ -196,6 +195,9 @@ real!(a_wedge_is_told_but_not_healed_and_never_called_without_a_pane, |dog| {
     enter(&hidden, "stall");
     dog.wait("hidden", "working");
     enter(&seen, "stall");
+    let stalls = || dog.model().requests().iter().filter(|request| request.text.contains("stall")).count();
+    eventually("both to stall", || (stalls() == 2).then_some(()));
+    dog.configure("[watch]\nwedge_after = '3s'");
     dog.event(json!({"session": S, "kind": "skipped", "reason": "not_adopted"}));
     assert_fits(&dog.show(S), json!({"state": "wedged", "needs_person": true}));
     assert_fits(&dog.show("hidden"), json!({"state": "working", "pane": null}));

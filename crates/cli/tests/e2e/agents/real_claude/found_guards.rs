@@ -29,13 +29,19 @@ real!(excluded_directory_superseded_and_auto_off, |dog| {
 });
 
 real!(deferred_and_retry_cap, |dog| {
-    dog.configure("[recovery]\nper_tick = 1\ntick = '2s'\nmax_attempts = 1\nresume_found = 'on'");
+    let set_tick = |tick| {
+        dog.configure(&format!(
+            "[recovery]\nper_tick = 1\ntick = '{tick}'\nmax_attempts = 1\nresume_found = 'on'"
+        ));
+    };
+    set_tick("1h");
     let tmux = Tmux::start(dog.sandbox);
     let _panes = ["one", "two"].map(|name| start_in(dog, &tmux, name));
     let pids = [dog.pid("one"), dog.pid("two")];
     dog.kill_daemon();
     pids.into_iter().for_each(kill);
     dog.event(json!({"kind": "skipped", "reason": "deferred"}));
+    set_tick("2s");
     dog.idle_in_run("two", 2);
     kill(number(&dog.idle_in_run("one", 2)["pid"]));
     assert_fits(&dog.wait("one", "failed"), json!({"reason": "retry_cap", "run": 2}));

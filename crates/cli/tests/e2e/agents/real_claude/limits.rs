@@ -17,11 +17,18 @@ fn start(dog: &Dog, name: &str, mode: Mode, more: &[&str]) {
     dog.wait(name, "idle");
 }
 
-/// Returns the time of the reset.
+/// Returns the time of the reset. It counts from the request, however long that takes to come.
 fn run_into_limit(dog: &Dog, seconds: u64) -> jiff::Timestamp {
-    let resets_at = in_seconds(seconds);
-    dog.model().once("job", Reply::UsageLimit { resets_at });
+    let (tell, told) = std::sync::mpsc::channel();
+    let mut first = Some(tell);
+    dog.model().answer_with(move |_| {
+        let Some(tell) = first.take() else { return Reply::text("done") };
+        let resets_at = in_seconds(seconds);
+        tell.send(resets_at).unwrap();
+        Reply::UsageLimit { resets_at }
+    });
     dog.ok(&["send", S, "the job"]);
+    let resets_at = told.recv_timeout(TIMEOUT).expect("the model got no request");
     let until = jiff::Timestamp::from_second(resets_at.cast_signed()).unwrap();
     dog.event(json!({"state": "limited", "reason": "usage_limit", "until": until}));
     until

@@ -81,7 +81,6 @@ real_in_both_modes!(a_tool_inside_a_session_cannot_approve_its_own_permission, |
 });
 
 real!(a_trust_dialog_needs_a_person_however_long_it_waits, |dog| {
-    dog.configure("[watch]\nlaunch_grace = \"10s\"");
     let untrusted = dog.sandbox.root().join("untrusted");
     std::fs::create_dir(&untrusted).unwrap();
     dog.launch(S, Mode::Terminal, &["--cwd", untrusted.to_str().unwrap(), "-m", "hello"]);

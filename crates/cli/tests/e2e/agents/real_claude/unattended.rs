@@ -39,7 +39,7 @@ real_in_both_modes!(until_done_nudges_until_the_agent_marks_itself_done, |dog, m
 });
 
 real_in_both_modes!(a_power_cut_brings_every_session_back_as_it_should_be, |dog, mode| {
-    dog.configure("[recovery]\nper_tick = 2\ntick = '2s'");
+    dog.configure("[recovery]\nper_tick = 2\ntick = '1h'");
     let resets_at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
     dog.model().once("I am limited", Reply::UsageLimit { resets_at });
     dog.model().once("I am asking", Reply::bash("touch file"));
@@ -62,6 +62,7 @@ real_in_both_modes!(a_power_cut_brings_every_session_back_as_it_should_be, |dog,
         let rest = ["--cwd", name, "-m", &first, "--", "--allowedTools", "Bash(printenv:*)"];
         dog.launch(name, mode, &[&env[..], &rest].concat());
         dog.event(json!({"session": name, "status": "received"}));
+        dog.model().wait_for(|request| request.text.contains(&first));
         dog.wait(name, before);
     }
     for command in [&["sleep", "asleep"][..], &["stop", "stopped"], &["mark", "done", "--session", "parked"]]
@@ -73,6 +74,13 @@ real_in_both_modes!(a_power_cut_brings_every_session_back_as_it_should_be, |dog,
     dog.cut_power();
 
     dog.ok(&["daemon", "start"]);
+    for name in ["asking", "parked"] {
+        dog.event(json!({"session": name, "kind": "resume"}));
+    }
+    for name in ["idle", "working", "limited"] {
+        dog.event(json!({"session": name, "kind": "skipped", "reason": "deferred"}));
+    }
+    dog.configure("[recovery]\nper_tick = 2\ntick = '2s'");
     for (name, _, after) in cast {
         if after == "idle" || after == "limited" {
             dog.event(json!({"session": name, "run": 2, "kind": "checked_in"}));
@@ -96,5 +104,4 @@ real_in_both_modes!(a_power_cut_brings_every_session_back_as_it_should_be, |dog,
     // The two that share a tick may start in either order.
     order.chunks_mut(2).for_each(<[_]>::sort);
     assert_eq!(order, ["asking", "parked", "idle", "working", "limited"]);
-    assert!(!dog.events_like(&json!({"kind": "skipped", "reason": "deferred"})).is_empty());
 });

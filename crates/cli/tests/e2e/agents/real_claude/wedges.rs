@@ -12,6 +12,12 @@ fn remedies(dog: &Dog) -> Vec<Value> {
     dog.events_like(&json!({"kind": "healing"})).iter().map(|event| event["remedy"].clone()).collect()
 }
 
+/// Not before the model has the request, or a slow start would be the wedge.
+fn be_impatient_with(dog: &Dog, prompt: &str) {
+    dog.model().wait_for(|request| request.text.contains(prompt));
+    dog.configure(SHORT_TIMEOUTS);
+}
+
 fn assert_left_alone(dog: &Dog) {
     assert_fits(&dog.show(S), json!({"state": "working", "health": "ok", "run": 1}));
 }
@@ -36,17 +42,18 @@ real_in_both_modes!(a_stall_is_interrupted_and_continued, |dog, mode| {
 });
 
 real_in_both_modes!(a_hang_is_healed_with_the_prompt_in_the_history_once, |dog, mode| {
-    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("hang", Reply::Hang);
     dog.start(mode);
-    dog.ask(S, "hang\non\nmany\nlines");
+    dog.ok(&["send", S, "hang\non\nmany\nlines"]);
+    be_impatient_with(dog, "hang");
+    dog.event(json!({"status": "answered"}));
+    dog.wait(S, "idle");
     assert_eq!((remedies(dog), dog.times_in_history("hang\non")), (vec![json!("interrupt")], 1));
     assert_eq!(dog.times_in_history("[dogwatch]"), usize::from(mode == Mode::Headless));
     assert_eq!(dog.show(S)["health"], "ok");
 });
 
 real!(a_hang_on_a_typed_prompt_is_healed_without_touching_the_box, |dog| {
-    dog.configure(SHORT_TIMEOUTS);
     dog.model().once("hang", Reply::Hang);
     dog.start(Mode::Terminal);
     let tmux = Tmux::start(dog.sandbox);
@@ -54,6 +61,7 @@ real!(a_hang_on_a_typed_prompt_is_healed_without_touching_the_box, |dog| {
     pane.type_text("hang");
     pane.wait_for("hang");
     pane.press("Enter");
+    be_impatient_with(dog, "hang");
     dog.idle_in_run(S, 2);
     assert_eq!((remedies(dog), dog.times_in_history("hang")), (vec![json!("restart")], 1));
 });
@@ -73,9 +81,9 @@ real_in_both_modes!(a_frozen_process_is_restarted_and_resumed, |dog, mode| {
 });
 
 real_in_both_modes!(a_wedge_that_nothing_heals_ends_in_failed, |dog, mode| {
-    dog.configure("[watch]\nwedge_after = '2s'");
     dog.model().on("", Reply::Stall);
     dog.launch(S, mode, &["-m", "stall"]);
+    be_impatient_with(dog, "stall");
     assert_fits(&dog.wait(S, "failed"), json!({"reason": "stalled", "pid": null, "needs_person": true}));
     assert_eq!(
         (remedies(dog), dog.model().requests().len()),

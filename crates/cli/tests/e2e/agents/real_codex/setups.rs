@@ -53,6 +53,13 @@ fn run_in(dog: &Dog, name: &str, folder: &Path, more: &[&str]) -> String {
     text(&output.stderr)
 }
 
+/// What the person is told of why `S` waits. On a busy machine `run` returns before the agent has said.
+fn run_into_obstacle(dog: &Dog, folder: &Path, more: &[&str]) -> String {
+    let warning = run_in(dog, S, folder, more);
+    dog.wait(S, "needs_input");
+    if warning.contains("is still starting") { dog.ok(&["why", S]) } else { warning }
+}
+
 fn sandbox_of_newest_turn(dog: &Dog) -> Value {
     newest_turn_settings(dog)["sandbox_policy"]["type"].take()
 }
@@ -61,8 +68,8 @@ real!(one_answer_trusts_a_repository_with_its_subfolders_and_worktrees, |dog| {
     use_default_sandbox(dog);
     let root = untrusted_repository(dog);
     let tree = root.with_file_name("tree");
-    let warning = run_in(dog, S, &tree, &["--headless", "-m", "hello"]);
-    assert_has(&warning, &format!("s is needs_input (dialog): Trust {}?", root.display()));
+    let warning = run_into_obstacle(dog, &tree, &["--headless", "-m", "hello"]);
+    assert_has(&warning, &format!("needs_input (dialog): Trust {}?", root.display()));
     dog.ok(&["daemon", "restart"]);
     assert_eq!((dog.statuses(S), dog.model().requests().len()), (vec!["queued".to_owned()], 0));
 
@@ -191,7 +198,7 @@ real!(a_crash_in_a_pane_keeps_the_model_that_a_person_chose_over_a_profile, |dog
 
 real!(logged_out_it_waits_for_a_login_and_a_subscriber_is_resumed_with_nobody_there, |dog| {
     dog.sandbox.log_codex_out();
-    assert_has(&run_in(dog, S, &dog.sandbox.work(), &["-d", "-m", "hello"]), "Run `codex login`");
+    assert_has(&run_into_obstacle(dog, &dog.sandbox.work(), &["-d", "-m", "hello"]), "Run `codex login`");
     assert_fits(&dog.show(S), json!({"state": "needs_input", "reason": "login", "queued": 1}));
 
     dog.sandbox.log_codex_in_as_subscriber("the-login");
