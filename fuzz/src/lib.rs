@@ -1,4 +1,5 @@
 //! What the fuzz targets share.
+#![cfg(feature = "libfuzzer")]
 
 pub mod mutation;
 pub mod recording;
