@@ -164,7 +164,10 @@ impl Sandbox {
             // Keeps a bare `tmux` away from the developer's own server.
             ("TMUX_TMPDIR", text(&self.root)),
         ];
-        let all = common.into_iter().chain(claude::env(&self.model)).chain(codex::env());
+        // Compiling Gemini's bundle is a third of its start, so the tests share the result.
+        let cache =
+            self.agents_bin.iter().map(|bin| ("NODE_COMPILE_CACHE", text(&bin.with_file_name("compiled"))));
+        let all = common.into_iter().chain(cache).chain(claude::env(&self.model)).chain(codex::env());
         let all = all.chain(opencode::env(self)).chain(gemini::env(&self.model));
         let mut all: BTreeMap<_, _> = all.map(|(name, value)| (name.to_owned(), value)).collect();
         for (name, value) in self.variables.lock().unwrap().clone() {

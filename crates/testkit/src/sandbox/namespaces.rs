@@ -87,7 +87,6 @@ fn needed_from_tmp(agents: &Path) -> io::Result<Vec<PathBuf>> {
     let needed = [
         Some(agents.canonicalize()?),
         agents.parent().map(Path::to_owned),
-        agents.join("bin/node").canonicalize().ok().and_then(|node| node.parent().map(Path::to_owned)),
         checkout.map(Path::to_owned),
         // Cargo compiles this spelling into CARGO_BIN_EXE_*, and it may lead through a link.
         env::var_os("CARGO_TARGET_DIR").map(PathBuf::from),

@@ -10,6 +10,7 @@ use crate::support::*;
 const CODEX: &str = "codex --no-daemon -s read-only -a on-request hello";
 
 real!(real_codex_by_hand_is_listed_dies_and_comes_back_to_its_pane_only_under_on, |dog| {
+    super::use_lasting_launcher(dog);
     let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, CODEX);
     let found = dog.show(S);
     assert_fits(&found, json!({"agent": "codex", "origin": "found", "cwd": dog.sandbox.work()}));
@@ -40,6 +41,7 @@ real!(real_codex_by_hand_is_listed_dies_and_comes_back_to_its_pane_only_under_on
 });
 
 real!(real_codex_adopted_takes_messages_past_no_draft_or_dialog_and_moves_to_a_holder, |dog| {
+    super::use_lasting_launcher(dog);
     let pane = dog.start_by_hand(&Tmux::start(dog.sandbox), S, CODEX);
     assert_has(&dog.ok(&["adopt", S]), "--no-daemon -s read-only -a on-request\n");
     for text in ["/status\nfor $x", &"long ".repeat(600)] {

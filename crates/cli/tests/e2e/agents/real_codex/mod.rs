@@ -205,14 +205,18 @@ real!(a_codex_home_of_its_own_is_honoured_and_its_config_is_left_alone, |dog| {
     assert_eq!((config(), usual.exists()), (before, false));
 });
 
+/// A newer Node runs Codex in the launcher's place, and this one as its child.
+fn use_lasting_launcher(dog: &Dog) {
+    dog.sandbox.use_release("node-older");
+}
+
 real!(the_server_works_on_without_its_launcher_and_is_ended_without_its_relay, |dog| {
+    use_lasting_launcher(dog);
     let server = number(&start(dog, &[])["pid"]);
-    let (launcher, holder) = (parent(server), dog.holder(S));
-    // A newer Node runs the server in the launcher's place.
-    let relay = if parent(launcher) == holder { launcher } else { parent(launcher) };
-    if launcher != relay {
-        kill(launcher);
-    }
+    let launcher = parent(server);
+    let relay = parent(launcher);
+    assert_eq!(parent(relay), dog.holder(S));
+    kill(launcher);
     dog.ask(S, "before");
     assert_fits(&dog.show(S), json!({"run": 1, "pid": server}));
     kill(relay);
