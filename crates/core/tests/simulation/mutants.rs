@@ -217,12 +217,15 @@ pub fn decide(
 
 #[test]
 fn some_night_catches_every_mutant() {
-    let escapes = |&&(name, mutant): &&(&str, Mutant)| {
+    let escapes = |&(name, mutant): &(&str, Mutant)| {
         MUTANT.set(Some(mutant));
         MUTATION.set(if let Rule(mutation) = mutant { Some(mutation) } else { None });
         let caught = (0..MOST_NIGHTS).find_map(|seed| Some((seed, Night::play(seed, false).violation?)));
         caught.inspect(|(seed, violation)| println!("{name}: seed {seed}, {}", violation.rule)).is_none()
     };
-    let escaped: Vec<&str> = MUTANTS.iter().filter(escapes).map(|(name, _)| *name).collect();
+    let escaped: Vec<&str> = std::thread::scope(|scope| {
+        let tries = MUTANTS.iter().map(|mutant| scope.spawn(move || escapes(mutant).then_some(mutant.0)));
+        Vec::from_iter(tries).into_iter().filter_map(|escapee| escapee.join().unwrap()).collect()
+    });
     assert!(escaped.is_empty(), "no night caught a core that: {escaped:?}");
 }

@@ -107,10 +107,14 @@ real!(doctor_finds_the_real_agents_at_their_tested_versions_and_sees_a_full_disk
         assert_has(&found(&findings, agent, "ok"), "as tested");
     }
     found(&findings, "disk", "problem");
+    std::os::unix::fs::symlink(dog.sandbox.agent("node"), dog.sandbox.bin().join("node")).unwrap();
     for agent in ["copilot", "qwen", "kimi"] {
         let programs = dog.sandbox.use_release(agent);
         // Without the pinned agents, which would be asked for their versions each time.
-        dog.sandbox.set_env("PATH", &format!("{}:/usr/bin:/bin", programs.display()));
+        dog.sandbox.set_env(
+            "PATH",
+            &format!("{}:{}:/usr/bin:/bin", programs.display(), dog.sandbox.bin().display()),
+        );
         assert_has(&found(&doctor(dog).1, agent, "ok"), "as tested");
     }
 });
