@@ -205,7 +205,7 @@ real!(a_codex_home_of_its_own_is_honoured_and_its_config_is_left_alone, |dog| {
     assert_eq!((config(), usual.exists()), (before, false));
 });
 
-/// A newer Node runs Codex in the launcher's place, and this one as its child.
+/// Node 22 replaces the launcher with Codex. Node 20 keeps it as Codex's parent.
 fn use_lasting_launcher(dog: &Dog) {
     dog.sandbox.use_release("node-older");
 }
