@@ -192,7 +192,7 @@ scripted!(twenty_clients_that_poll_flat_out_cause_no_probe_no_write_and_no_chang
     std::thread::scope(|scope| {
         for _ in 0..20 {
             scope.spawn(|| {
-                paths.iter().cycle().take(2 * paths.len()).for_each(|path| drop(site.text(path)));
+                paths.iter().cycle().take(3 * paths.len()).for_each(|path| drop(site.text(path)));
                 assert!(follow(&site, None).next().is_some());
             });
         }
